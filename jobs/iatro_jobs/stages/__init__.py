@@ -1,0 +1,1 @@
+"""Each stage reads tables, calls the library and writes tables."""

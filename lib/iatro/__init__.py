@@ -1,0 +1,1 @@
+"""Drug-safety evidence from health-insurance claims."""

@@ -1,0 +1,1 @@
+"""Networks, trees, stacking and the training loop."""

@@ -1,0 +1,1 @@
+"""The two small cohort studies."""

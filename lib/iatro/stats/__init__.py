@@ -1,0 +1,1 @@
+"""Estimators and measures of performance."""

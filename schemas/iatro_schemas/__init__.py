@@ -1,0 +1,1 @@
+"""Each table once: columns, types, key and meaning."""

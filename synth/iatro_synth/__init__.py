@@ -1,0 +1,1 @@
+"""The simulators, and the scoring of results against their truth."""
