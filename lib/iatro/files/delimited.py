@@ -91,7 +91,7 @@ def _tables(path: Path, dialect: Dialect, encoding: str, ragged: dict[int, str])
             encoding=codecs.lookup(encoding).name,
         ),
         pyarrow.csv.ParseOptions(
-            dialect.separator,
+            delimiter=dialect.separator,
             newlines_in_values=dialect.quoted,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
