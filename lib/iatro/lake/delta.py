@@ -1,0 +1,70 @@
+"""One Delta table at one path, with no JVM."""
+
+from pathlib import Path
+from typing import Literal
+from urllib.parse import unquote
+
+import polars as pl
+import pyarrow as pa
+from deltalake import DeltaTable, WriterProperties, write_deltalake
+
+from iatro_schemas.table import Table
+
+Mode = Literal["append", "overwrite"]
+
+_PROPERTIES = {
+    # Manifests decide how long a version lives, so Delta must never expire one.
+    "delta.logRetentionDuration": "interval 36500 days",
+    "delta.deletedFileRetentionDuration": "interval 36500 days",
+    # Column statistics would copy person ids into the log, where no rewrite of the data removes them.
+    "delta.dataSkippingNumIndexedCols": "0",
+}
+
+
+def arrow_schema(table: Table) -> pa.Schema:
+    def plain(kind: pa.DataType) -> pa.DataType:
+        if pa.types.is_large_list(kind):
+            return pa.list_(plain(kind.value_type))
+        return pa.string() if pa.types.is_large_string(kind) else kind
+
+    kinds = table.empty().to_arrow(compat_level=pl.CompatLevel.oldest()).schema.types
+    return pa.schema(
+        pa.field(column.name, plain(kind), metadata={"comment": column.meaning})
+        for column, kind in zip(table.columns, kinds, strict=True)
+    )
+
+
+def prepare(path: Path, table: Table) -> int:
+    """Create the table, or empty it if its columns have changed. Returns its latest version."""
+    exists = any(path.glob("_delta_log/*.json"))
+    if exists and pl.Schema(DeltaTable(path).schema().to_arrow()) == table.schema:
+        return latest_version(path)
+    path.mkdir(parents=True, exist_ok=True)
+    created = DeltaTable.create(
+        path,
+        arrow_schema(table),
+        mode="overwrite" if exists else "error",
+        name=table.name,
+        description=table.meaning,
+        configuration=_PROPERTIES,
+    )
+    return created.version()
+
+
+def latest_version(path: Path) -> int:
+    return DeltaTable(path, without_files=True).version()
+
+
+def write(path: Path, frame: pl.DataFrame, mode: Mode) -> None:
+    write_deltalake(path, frame, mode=mode, writer_properties=WriterProperties(compression="ZSTD"))
+
+
+def roll_back(path: Path, version: int) -> None:
+    """Make a pinned version the latest again, after a run that wrote and never finished."""
+    if set(data_files(path, version)) != set(data_files(path, None)):
+        DeltaTable(path).restore(version)
+
+
+def data_files(path: Path, version: int | None) -> list[Path]:
+    # iatro's tables have no partitions, so every file lies in the table's own folder.
+    return [path / unquote(Path(uri).name) for uri in DeltaTable(path, version=version).file_uris()]

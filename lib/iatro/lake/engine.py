@@ -1,0 +1,82 @@
+"""Runs a spread: on Spark, or in this process when starting a JVM would take longer than the work."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+import polars as pl
+
+from iatro.lake import delta
+from iatro.lake.digest import Digest
+from iatro.lake.spread import Frames, Spread, merge
+from iatro.progress import timed
+from iatro_schemas.table import Table
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+IN_PROCESS_BYTES = 128 << 20
+# Read before an embedded JVM exists: only spark-submit sets it.
+_SUBMITTED = "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+class Result(Protocol):
+    """The tables that a spread made."""
+
+    def collect(self, name: str) -> pl.DataFrame: ...
+
+    def digest(self, name: str) -> Digest: ...
+
+    def save(self, table: Table, path: Path, mode: delta.Mode, keep: pl.Expr | None = None) -> None: ...
+
+
+@dataclass(frozen=True)
+class InMemory:
+    frames: Frames
+
+    def collect(self, name: str) -> pl.DataFrame:
+        return self.frames[name]
+
+    def digest(self, name: str) -> Digest:
+        return Digest.of(self.frames[name])
+
+    def save(self, table: Table, path: Path, mode: delta.Mode, keep: pl.Expr | None = None) -> None:
+        frame = self.frames[table.name]
+        delta.write(path, table.conform(frame if keep is None else frame.filter(keep)), mode)
+
+
+class Engine:
+    def __init__(self, home: Path | None = None, always_spark: bool = False) -> None:
+        """Spark's log and spill files go under `home`, since they may hold claims."""
+        self._home = home
+        self.always_spark = always_spark or _SUBMITTED
+
+    @cached_property
+    def spark(self) -> "SparkSession":
+        from iatro.lake.session import start_spark
+
+        home = self._home or Path(tempfile.mkdtemp(prefix="iatro-"))
+        with timed(f"Starting Spark (log: {'stderr' if _SUBMITTED else home / 'logs' / 'spark.log'})"):
+            return start_spark(home / "logs" / "spark.log", home / "scratch", _SUBMITTED)
+
+    @contextmanager
+    def compute(self, spread: Spread) -> Iterator[Result]:
+        if not spread.tasks or (spread.size < IN_PROCESS_BYTES and not self.always_spark):
+            yield compute_here(spread)
+            return
+        from iatro.lake.parcels import compute_on_spark
+
+        with compute_on_spark(self.spark, spread) as result:
+            yield result
+
+
+def compute_here(spread: Spread) -> InMemory:
+    frames = merge(part for task in spread.tasks for part in task())
+    for regroup in spread.regroups:
+        frames = regroup.apply(frames)
+    return InMemory({**spread.empty, **frames})

@@ -1,0 +1,110 @@
+"""The lake as a run in progress sees it: the last finished run, and what this one has written since."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from iatro.errors import LakeBusyError
+from iatro.lake import delta
+from iatro.lake.digest import Digest
+from iatro.lake.engine import Engine, InMemory, Result
+from iatro.lake.manifest import Manifest, Pin, StudyShelf
+from iatro.lake.snapshot import Snapshot, scan_files
+from iatro.lake.spread import Frames, Spread, Task
+from iatro.progress import say
+from iatro_schemas.catalogue import STUDY_TABLES, TABLES
+
+_BYTES_A_CELL = 16
+_ROWS_A_BATCH = 1_000_000
+
+
+class Lake(Snapshot):
+    def __init__(self, root: Path, manifest: Manifest, engine: Engine) -> None:
+        super().__init__(root, manifest)
+        self.compute = engine.compute
+        self.pending_notes: list[str] = []
+
+    @property
+    def simulated(self) -> bool:
+        return self.manifest.inputs.simulated
+
+    def spread(self, *names: str, **columns: Sequence[str]) -> Spread:
+        """Tables, or chosen columns of them, for the executors to read."""
+        chosen = {name: TABLES[name].schema.names() for name in names} | dict(columns)
+        tasks: list[Task] = [
+            partial(_read_file, name, file, wanted)
+            for name, wanted in chosen.items()
+            for file in self.files(name)
+        ]
+        cells = sum(self.pins()[name].digest.rows * len(chosen[name]) for name in chosen if self.has(name))
+        empty = {name: TABLES[name].empty().select(wanted) for name, wanted in chosen.items()}
+        return Spread.of(tasks, empty, cells * _BYTES_A_CELL)
+
+    def write(self, name: str, source: Result | pl.DataFrame) -> None:
+        """Replace a table. One whose content is unchanged keeps its version, and its readers stay current."""
+        result = _as_result(name, source)
+        digest = result.digest(name)
+        if not (self.has(name) and self.pins()[name].digest == digest):
+            self._save(name, result, "overwrite", digest, None)
+
+    def append(self, name: str, source: Result | pl.DataFrame, keep: pl.Expr | None = None) -> None:
+        result = _as_result(name, source)
+        if not self.has(name):
+            self._save(name, result, "overwrite", result.digest(name), keep)
+        elif result.digest(name).rows:
+            self._save(name, result, "append", self.pins()[name].digest + result.digest(name), keep)
+
+    def _save(
+        self, name: str, result: Result, mode: delta.Mode, digest: Digest, keep: pl.Expr | None
+    ) -> None:
+        path, table = self.path(name), TABLES[name]
+        if mode == "append":
+            delta.roll_back(path, self.pins()[name].version)
+        before = delta.prepare(path, table)
+        (result if digest.rows else InMemory({name: table.empty()})).save(table, path, mode, keep)
+        version = delta.latest_version(path)
+        if version > before + 1:
+            raise LakeBusyError(f"{path}: something else wrote to this table during the run")
+        shelf = self.shelf if name in STUDY_TABLES else self.manifest.claims
+        shelf.tables[name] = Pin(version=version, digest=digest)
+
+    def new_folder(self, kind: str) -> Path:
+        folder = self.home / "runs" / f"{self.manifest.run:08d}" / kind
+        # A run that died under this number may have left one.
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        self.shelf.folders[kind] = folder.relative_to(self.root).as_posix()
+        return folder
+
+    def note(self, message: str) -> None:
+        say(f"  {message}")
+        self.pending_notes.append(message)
+
+    def notes(self) -> list[str]:
+        stages = self.manifest.claims.stages | self.shelf.stages
+        return [note for built in stages.values() for note in built.notes]
+
+    def previous(self, name: str) -> pl.LazyFrame | None:
+        """A table as this study's last report saw it."""
+        pin = self._study_shelf.reported_tables.get(name)
+        return None if pin is None else scan_files(name, delta.data_files(self.path(name), pin.version))
+
+    def deliveries_since_report(self) -> list[str]:
+        since = self._study_shelf.reported_run
+        return [each.name for each in self.manifest.inputs.in_force() if each.run > since]
+
+    @property
+    def _study_shelf(self) -> StudyShelf:
+        return self.manifest.studies[str(self.study)]
+
+
+def _as_result(name: str, source: Result | pl.DataFrame) -> Result:
+    return InMemory({name: TABLES[name].conform(source)}) if isinstance(source, pl.DataFrame) else source
+
+
+def _read_file(name: str, file: Path, columns: Sequence[str]) -> Iterator[Frames]:
+    for batch in scan_files(name, [file]).select(columns).collect_batches(chunk_size=_ROWS_A_BATCH):
+        yield {name: batch}

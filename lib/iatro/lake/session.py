@@ -1,0 +1,63 @@
+"""Starting Spark, embedded or under spark-submit."""
+
+import os
+from pathlib import Path
+
+from py4j.protocol import Py4JError
+from pyspark import SparkConf, SparkContext
+from pyspark.java_gateway import launch_gateway
+from pyspark.sql import SparkSession
+
+from iatro.errors import InputError
+from iatro.lake.java import delta_jars, require_java, spark_environment
+from iatro.settings.section import CONF
+
+_THREAD_COUNTS = ("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+def start_spark(log: Path, scratch: Path, submitted: bool) -> SparkSession:
+    if session := SparkSession.getActiveSession():
+        return session
+    if submitted:
+        # Only a connection to the JVM shows what spark-submit was given.
+        SparkContext._ensure_initialized()
+        conf = SparkConf()
+    else:
+        conf = _launch_embedded(log, scratch)
+    is_local = (conf.get("spark.master") or "local").startswith("local")
+    for key, value in (_read_conf("common") | (_read_conf("laptop") if is_local else {})).items():
+        conf.setIfMissing(key, value)
+    for variable in _THREAD_COUNTS:
+        conf.setIfMissing(f"spark.executorEnv.{variable}", conf.get("spark.task.cpus") or "1")
+    context = SparkContext(appName="iatro", conf=conf.setIfMissing("spark.log.level", "WARN"))
+    _require_delta(context)
+    return SparkSession(context)
+
+
+def _launch_embedded(log: Path, scratch: Path) -> SparkConf:
+    require_java()
+    settings = _read_conf("laptop") | {
+        "spark.driver.extraClassPath": os.pathsep.join(map(str, delta_jars())),
+        "spark.local.dir": str(scratch),
+    }
+    os.environ.update(spark_environment())
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with log.open("ab") as stream:
+        launch = SparkConf(loadDefaults=False).setAll(list(settings.items()))
+        gateway = launch_gateway(launch, {"stdout": stream, "stderr": stream})  # type: ignore[no-untyped-call]
+    SparkContext._ensure_initialized(gateway=gateway)
+    return SparkConf()
+
+
+def _read_conf(name: str) -> dict[str, str]:
+    lines = (CONF / "spark" / f"{name}.conf").read_text(encoding="utf-8").splitlines()
+    pairs = (line.split(maxsplit=1) for line in lines if line and not line.startswith("#"))
+    return {key: value for key, value in pairs}  # noqa: C416
+
+
+def _require_delta(context: SparkContext) -> None:
+    assert context._jvm is not None
+    try:
+        context._jvm.Thread.currentThread().getContextClassLoader().loadClass("io.delta.tables.DeltaTable")
+    except Py4JError:
+        raise InputError('Spark has no Delta jars: give spark-submit --jars "$(iatro jars)"') from None

@@ -1,0 +1,43 @@
+"""The study file as a whole."""
+
+from datetime import date
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from iatro.settings.design import DesignSettings
+from iatro.settings.models import ModelSettings
+from iatro.settings.section import Section
+
+
+class Period(Section):
+    start: date = Field(ge=date(1900, 1, 1), description="Claims are complete from this day")
+    end: date | None = Field(
+        default=None,
+        le=date(2199, 12, 31),
+        description="Default: the end of the last month that both pharmacy and hospital data reach",
+    )
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.end and self.end < self.start:
+            raise ValueError("end is before start")
+        return self
+
+    @property
+    def last_day(self) -> date:
+        if self.end is None:
+            raise ValueError("the period's end has not been filled in from the claims")
+        return self.end
+
+
+class _Identity(Section):
+    name: str = Field(min_length=1, max_length=100, description="The study's name in the lake")
+    seed: int = Field(default=1, description="Fixes every random choice")
+    simulated: bool = Field(default=False, description="Label all results as simulated")
+    period: Period = Field(description="The days under study")
+
+
+# Pydantic lists the last base's fields first.
+class Study(ModelSettings, DesignSettings, _Identity):
+    pass
