@@ -1,0 +1,107 @@
+"""Cut the explanation of the test subjects into tasks that any executor can run."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from iatro.design.inputs import Inputs
+from iatro.design.tensors import IS_TEST, SUBJECT, Sample, by_hash, inputs_of
+from iatro.draws import seed_for
+from iatro.explain.expected_gradients import Explainer
+from iatro.models.stored import StoredModel
+from iatro.models.training import best_device
+from iatro.settings.models import Explanation
+from iatro_schemas.results import SHAP_VALUES
+
+SUBJECTS_A_TASK = 250
+
+EMPTY = {
+    "shap_values": SHAP_VALUES.empty(),
+    # One row a task: over its subjects, the sum of each (outcome, feature, month)'s share.
+    "cells": pl.DataFrame(
+        schema={"task": pl.Int32, "shares": pl.List(pl.Float64), "baseline": pl.List(pl.Float64)}
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Task:
+    number: int
+    model: StoredModel
+    background: Inputs
+    subjects: pl.DataFrame
+    inputs: Inputs
+    draws: int
+    seed: int
+
+    def __call__(self) -> Iterator[dict[str, pl.DataFrame]]:
+        explainer = Explainer(
+            copy.deepcopy(self.model.network).to(best_device()), self.background, self.draws
+        )
+        seeds = [seed_for(self.seed, "explain", *subject) for subject in self.subjects.iter_rows()]
+        cells = np.zeros((len(self.model.outcomes), self.inputs.monthly_features, self.inputs.months))
+        pieces = []
+        for values in explainer.explain(self.inputs, seeds):
+            sizes = np.abs(values.monthly)
+            cells += shares(sizes, axes=(2, 3)).sum(axis=0)
+            by_feature = np.concatenate([values.monthly.sum(axis=3), values.static], axis=2)
+            pieces.append((values.probabilities, values.gap, by_feature, sizes.sum(axis=2)))
+        columns = dict(
+            zip(
+                ("probability", "gap", "by_feature", "by_month"),
+                map(np.concatenate, zip(*pieces, strict=True)),
+                strict=True,
+            )
+        )
+        by_outcome = (
+            self.subjects.with_columns(
+                *(pl.Series(column, array[:, place]) for column, array in columns.items()),
+                outcome=pl.lit(name),
+            )
+            for place, name in enumerate(self.model.outcomes)
+        )
+        totals = {"task": [self.number], "shares": [cells.ravel()], "baseline": [explainer.baseline.tolist()]}
+        yield {
+            "shap_values": SHAP_VALUES.conform(pl.concat(by_outcome)),
+            "cells": pl.DataFrame(totals, EMPTY["cells"].schema),
+        }
+
+    @property
+    def size(self) -> int:
+        """Bytes of the points at which slopes are taken."""
+        return (
+            len(self.inputs) * self.draws * self.inputs.months * self.model.network.shape.embedding_size * 4
+        )
+
+
+def attribution_tasks(model: StoredModel, sample: Sample, settings: Explanation, seed: int) -> list[Task]:
+    """`test` against a background from the training subjects."""
+    inputs = inputs_of(sample, model.features, model.months)
+    subjects = sample.subjects.with_row_index("row")
+    training = by_hash(subjects.filter(~IS_TEST), settings.background, seed, "background", SUBJECT)
+    background = inputs.take(training["row"].to_numpy())
+    explained = by_hash(subjects.filter(IS_TEST), settings.max_subjects, seed, "explained", SUBJECT).sort(
+        "row"
+    )
+    return [
+        Task(
+            number,
+            model,
+            background,
+            few.select(SUBJECT),
+            inputs.take(few["row"].to_numpy()),
+            settings.draws,
+            seed,
+        )
+        for number, few in enumerate(explained.iter_slices(SUBJECTS_A_TASK))
+    ]
+
+
+def shares(values: NDArray[np.floating], axes: int | tuple[int, ...]) -> NDArray[np.float64]:
+    """Each value over the total absolute value along `axes`, keeping its sign; 0 where all are 0."""
+    total = np.abs(values).sum(axis=axes, keepdims=True, dtype=np.float64)
+    return np.asarray(values / np.where(total > 0, total, 1.0))

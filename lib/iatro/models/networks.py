@@ -1,0 +1,50 @@
+"""Fit the biGRU on all folds at once."""
+
+import torch
+
+from iatro.models.bigru import Architecture, BiGru, DeviceInputs
+from iatro.models.folds import Fitted, Problem
+from iatro.models.training import Recipe, best_device, logits_of, seeded, side_by_side, train
+from iatro.progress import Ticker
+from iatro.settings.models import Models
+
+
+def fit_network(problem: Problem, hidden_size: int, settings: Models, seed: int) -> Fitted:
+    device = best_device()
+    shape = Architecture(
+        monthly_features=problem.inputs.monthly_features,
+        static_features=problem.inputs.static.shape[1],
+        outputs=problem.labels.shape[1],
+        hidden_size=hidden_size,
+        replicas=len(problem.folds),
+        embedding_size=settings.embedding_size,
+        head_sizes=settings.head_sizes,
+        dropout=settings.dropout,
+    )
+    with seeded(seed):
+        network = BiGru(shape).to(device)
+    inputs = DeviceInputs(problem.inputs, device)
+
+    def forward(rows: torch.Tensor) -> torch.Tensor:
+        return network.forward(inputs[rows])
+
+    recipe = Recipe(
+        settings.learning_rate,
+        settings.batch_size,
+        settings.max_epochs,
+        settings.patience,
+        settings.weight_decay,
+    )
+    tick = Ticker()
+    curves = train(
+        network,
+        forward,
+        torch.tensor(problem.labels, device=device),
+        problem.folds,
+        recipe,
+        seed + 1,
+        on_epoch=lambda epoch: tick(f"epoch {epoch + 1} of at most {settings.max_epochs}"),
+    )
+    unseen = side_by_side([problem.unseen(fold) for fold in problem.folds], device)
+    probabilities = logits_of(forward, unseen).sigmoid().cpu().numpy()
+    return Fitted(problem.scores(list(probabilities)), network.cpu(), curves)
