@@ -1,0 +1,1 @@
+"""A simulated population, its claims, and the effects planted in them."""

@@ -1,0 +1,1 @@
+"""One simulated population, written as SNDS tables or as plain files."""
