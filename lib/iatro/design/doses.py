@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from iatro.design.purchases import find_purchases
-from iatro.design.supply import Months, durations, whole_series
+from iatro.design.supply import MonthlyDoses, Months, durations, whole_series
 from iatro.design.timeline import EPOCH, FOREVER, STRIDE, Ints, ints, numbered
 from iatro.settings.design import DesignSettings
 from iatro_schemas.design import MONTHLY_DOSES
@@ -21,23 +21,18 @@ def monthly_doses(
     days = durations(purchases, settings.doses).days
     first_days = _first_days(int(day.min()), int((day + days).max()))
     months = Months(first_days)
+    blocks = [months.doses(series[b], day[b], purchases.mg[b], days[b]) for b in whole_series(series)]
+    doses = MonthlyDoses(*map(np.concatenate, zip(*blocks, strict=True)))
+    person, month = doses.series // len(purchases.substances), first_days[doses.month]
+    columns = {
+        "person_id": members["person_id"].rechunk().gather(person),
+        "atc": purchases.substances.gather(doses.series - person * len(purchases.substances)),
+        "month": pl.Series(month.astype(np.int32)).cast(pl.Date),
+        "mg_day": doses.mg_day,
+        "smoothed_mg_day": doses.smoothed_mg_day,
+    }
     death = ints(members, pl.col("death_date").cast(pl.Int64).fill_null(FOREVER))
-
-    def table(block: slice) -> pl.DataFrame:
-        doses = months.doses(series[block], day[block], purchases.mg[block], days[block])
-        person, substance = np.divmod(doses.series, len(purchases.substances))
-        month = first_days[doses.month]
-        return pl.DataFrame(
-            {
-                "person_id": members["person_id"].gather(person),
-                "atc": purchases.substances.gather(substance),
-                "month": pl.Series(month, dtype=pl.Int32).cast(pl.Date),
-                "mg_day": doses.mg_day,
-                "smoothed_mg_day": doses.smoothed_mg_day,
-            }
-        ).filter(month <= death[person])
-
-    return {"monthly_doses": pl.concat(map(table, whole_series(series)), rechunk=False)}
+    return {"monthly_doses": pl.DataFrame(columns).filter(month <= death[person])}
 
 
 def _first_days(first: int, last: int) -> Ints:

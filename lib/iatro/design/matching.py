@@ -18,7 +18,7 @@ _SPLITS = ["test"] * 5 + [f"fold{fold}" for fold in range(1, 6)] * 4
 
 
 def independent_by(rules: Matching) -> str:
-    """A column of the candidates whose groups can be matched apart, with the result of matching them together."""
+    """A column of the candidates whose groups can be matched apart without changing the result."""
     if rules.controls != "never-case":
         return "month"
     # A control who serves once ties all their admissions together, and only sex is the same in all of them.
@@ -75,7 +75,7 @@ def _sets(ordered: pl.DataFrame, bits: int, rules: Matching) -> pl.DataFrame:
     pools = Pools(cell, person, lot, rules.age_tolerance_years, serve_once=rules.controls == "never-case")
     case, control = _pairs(cases, pools, rules.ratio)
     case_row = ints(cases, pl.col("row"))
-    matched = case_row[np.unique(case)]
+    matched = case_row[np.flatnonzero(np.bincount(case))]
     return pl.DataFrame({"case": np.append(matched, case_row[case]), "row": np.append(matched, row[control])})
 
 

@@ -11,7 +11,7 @@ AGES = 1024  # a cell is stratum x AGES + age; wide enough that no tolerance rea
 
 
 class _Queue:
-    """One cell's controls in the order of their lots. Those passed over keep their place for the next case."""
+    """One cell's controls in the order of their lots. Those passed over keep their place."""
 
     __slots__ = ("next", "passed", "stop")
 

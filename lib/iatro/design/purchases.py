@@ -32,9 +32,11 @@ def find_purchases(
     substances = dispensations.select(pl.col("atc").unique().sort()).filter(
         listed(pl.col("atc"), atc, except_atc)
     )
+    substance = pl.col("atc").cast(pl.Enum(substances["atc"]), strict=False).to_physical()
     lines = (
         dispensations.lazy()
-        .join(numbered(substances).lazy().rename({"person": "substance"}), on="atc")
+        .select("person_id", "date", "mg", "supply_days", substance=substance)
+        .drop_nulls("substance")
         .join(people.lazy().select("person_id", "person"), on="person_id")
         .with_columns(series=pl.col("person") * len(substances) + pl.col("substance"))
         .select(
@@ -42,23 +44,20 @@ def find_purchases(
             amount=(pl.col("mg") * _NANOGRAMS).round(),
             supply=pl.col("supply_days").fill_null(0).clip(0, _LONGEST_SUPPLY),
         )
-        .collect()
+        .collect(engine="in-memory")
     )
-    moments = lines["moment"].to_numpy()
-    order = np.argsort(moments)
-    days = _net_by_day(
-        moments[order], lines["amount"].to_numpy()[order], ints(lines, pl.col("supply"))[order]
-    )
-    return Purchases(*days, substances["atc"])
+    order = lines["moment"].arg_sort().to_numpy()
+    moments, amounts, supplies = (column.to_numpy().take(order) for column in lines)
+    return Purchases(*_net_by_day(moments, amounts, supplies), substances["atc"])
 
 
 def _net_by_day(moments: Ints, amounts: Floats, supplies: Ints) -> tuple[Ints, Floats, Ints]:
-    repeated = np.flatnonzero(moments[1:] == moments[:-1])
-    shared = np.union1d(repeated, repeated + 1)
-    lines = pl.DataFrame({"moment": moments[shared], "amount": amounts[shared], "supply": supplies[shared]})
-    totals = _totals(lines)
+    repeated = moments[1:] == moments[:-1]
+    shared = np.flatnonzero(np.append(repeated, False) | np.append(False, repeated))
+    lines = {"moment": moments[shared], "amount": amounts[shared], "supply": supplies[shared], "row": shared}
+    totals = _totals(pl.DataFrame(lines))
     # Each shared day's total takes the place of its first line, and its other lines are emptied.
-    first = np.searchsorted(moments, totals["moment"].to_numpy())
+    first = totals["row"].to_numpy()
     amounts[shared] = 0
     amounts[first], supplies[first] = totals["amount"].to_numpy(), totals["supply"].to_numpy()
     kept = amounts > 0
@@ -71,10 +70,9 @@ def _totals(lines: pl.DataFrame) -> pl.DataFrame:
     remains = pl.col("amount") > pl.col("lines") / 2
     return (
         lines.group_by("moment", "supply")
-        .agg(pl.sum("amount"), lines=pl.len())
+        .agg(pl.sum("amount"), pl.min("row"), lines=pl.len())
         .with_columns(supply=pl.col("supply") * remains)
         .group_by("moment")
-        .agg(pl.sum("amount", "lines"), pl.max("supply"))
+        .agg(pl.sum("amount", "lines"), pl.min("row"), pl.max("supply"))
         .filter(remains)
-        .sort("moment")
     )

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from iatro.design.inputs import Inputs
-from iatro.models.recurrence import Trace, Weights, final_states
+from iatro.models.recurrence import Trace, final_states, joined
 from iatro.models.training import logits_of
 
 
@@ -71,7 +71,7 @@ class BiGru(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """Logits, (R, B, K)."""
-        states = final_states(self._activate(self.embed(batch)), self._gru_weights())
+        states = final_states(self._activate(self.embed(batch)), joined(*self.gru))
         return self._head(_beside(states, batch.static))
 
     def embedding_of(self, features: Tensor) -> Tensor:
@@ -89,10 +89,10 @@ class BiGru(nn.Module):
         replicas, subjects, length, size = embedded.shape
         outputs, hidden = self.shape.outputs, self.shape.hidden_size
         months = self._activate(embedded)
-        trace = Trace(months, self._gru_weights())
-        head = self._head_slopes(_beside(trace.states[-1], static))
+        trace = Trace(months, joined(*self.gru))
+        head = self._head_slopes(_beside(trace.final, static))
         final = head[..., : 2 * hidden].unflatten(-1, (2, hidden)).permute(3, 0, 4, 1, 2)
-        to_months = trace.to_months(trace.pull_back(final)[0]).view(length, replicas, outputs, subjects, size)
+        to_months = trace.pull_back(final).view(length, replicas, outputs, subjects, size)
         to_embedded = embedded.new_empty(replicas, subjects, length, outputs, size)
         torch.mul(to_months, months.sign().unsqueeze(2), out=to_embedded.permute(2, 0, 3, 1, 4))
         return to_embedded, head[..., 2 * hidden :].transpose(1, 2)
@@ -103,10 +103,7 @@ class BiGru(nn.Module):
         return logits.sigmoid().mean(0)
 
     def _activate(self, embedded: Tensor) -> Tensor:
-        return embedded.permute(2, 0, 1, 3).contiguous().add(self.embedding_bias).relu_()
-
-    def _gru_weights(self) -> Weights:
-        return Weights(*(weight.transpose(0, 1) for weight in self.gru))
+        return (embedded + self.embedding_bias[:, None]).relu_().permute(2, 0, 1, 3)
 
     def _head(self, values: Tensor) -> Tensor:
         for layer, (weight, bias) in enumerate(zip(self.head, self.head_biases, strict=True)):

@@ -1,147 +1,118 @@
 """A bidirectional GRU and its derivative, for every replica and both directions at once.
 
-A network this small spends its time on calls, not on arithmetic. So the subjects are the last, contiguous
-axis, and the derivative is written out: five calls a month where autograd makes dozens. It also takes
-several outputs in one pass, which expected gradients need.
+A network this small spends its time on calls and on memory, not on arithmetic. So a step is one matrix
+product, the subjects are the last, contiguous axis, and the derivative is written out on buffers that stay in
+the cache. It also takes several outputs in one pass, which expected gradients need.
 
-Axes: T months, R replicas, B subjects, E embedding, H hidden units, K outputs. Gates are in torch's order:
-reset, update, new.
+Axes: T months, R replicas, B subjects, E embedding, H hidden units, K outputs.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 
-
-class Weights(NamedTuple):
-    input: Tensor  # (2, R, 3H, E)
-    input_bias: Tensor  # (2, R, 3H, 1)
-    hidden: Tensor  # (2, R, 3H, H)
-    hidden_bias: Tensor  # (2, R, 3H, 1)
+# The four blocks of a step's product. The month feeds the first three, and the state the last three.
+_NEW, _RESET, _UPDATE, _CARRIED = range(4)
 
 
-def final_states(months: Tensor, weights: Weights) -> Tensor:
+def joined(input_weight: Tensor, input_bias: Tensor, hidden_weight: Tensor, hidden_bias: Tensor) -> Tensor:
+    """`nn.GRU`'s weights, each (R, 2, 3H, columns), as one matrix on [month, state, 1]: (2R, 4H, E + H + 1)."""
+    size = hidden_weight.shape[-1]
+
+    def on_month(weight: Tensor) -> Tensor:
+        return torch.nn.functional.pad(weight.roll(size, dims=2), (0, 0, 0, size))
+
+    def on_state(weight: Tensor) -> Tensor:
+        return torch.nn.functional.pad(weight, (0, 0, size, 0))
+
+    columns = on_month(input_weight), on_state(hidden_weight), on_month(input_bias) + on_state(hidden_bias)
+    return torch.cat(columns, dim=-1).transpose(0, 1).flatten(0, 1)
+
+
+def final_states(months: Tensor, weight: Tensor) -> Tensor:
     """From (T, R, B, E) to each direction's state after its own last month, (2, R, H, B)."""
-    states: Tensor = _Recurrence.apply(months, *weights)  # type: ignore[no-untyped-call]
+    states: Tensor = _Recurrence.apply(months, weight)  # type: ignore[no-untyped-call]
     return states
 
 
 class Trace:
     """One pass over the months, with what its derivative needs. Use it outside autograd."""
 
-    def __init__(self, months: Tensor, weights: Weights) -> None:
-        length, replicas, subjects, _ = months.shape
-        size = weights.hidden.shape[-1]
-        self.months, self.weights = months.flatten(0, 1), weights
-        self.input_weights = weights.input.repeat(1, length, 1, 1)
-        inputs = months.new_empty(2, length, replicas, 3, size, subjects)
-        biases = weights.input_bias.repeat(1, length, 1, 1)
-        for out, bias, weight in zip(inputs, biases, self.input_weights, strict=True):
-            torch.baddbmm(bias, weight, self.months.mT, out=out.view(-1, 3 * size, subjects))
-        # From here on the first axis is the step, and the two directions are at different months.
-        self.gates = months.new_empty(length, 2, replicas, 3, size, subjects)
-        self.new = months.new_empty(length, 2, replicas, size, subjects)
-        self.states = months.new_empty(length + 1, 2, replicas, size, subjects)
-        self.states[0] = 0
-        self._advance(inputs)
+    def __init__(self, months: Tensor, weight: Tensor) -> None:
+        length, replicas, subjects, self.width = months.shape
+        size = weight.shape[1] // 4
+        self.weight = weight
+        self.operands = months.new_empty(length + 1, 2 * replicas, weight.shape[2], subjects)
+        self.states = self.operands[:, :, self.width : -1]
+        onward, backward = self.operands[:-1, :, : self.width].chunk(2, dim=1)
+        onward.copy_(months.mT)
+        for step, month in zip(backward, reversed(onward.unbind()), strict=True):
+            step.copy_(month)
+        self.states[0], self.operands[:, :, -1] = 0, 1
+        self.blocks = months.new_empty(length, 2 * replicas, 4, size, subjects)
+        self._advance()
+        self.final = self.states[-1].unflatten(0, (2, replicas))
 
-    def _advance(self, inputs: Tensor) -> None:
-        weight, bias = self.weights.hidden.flatten(0, 1), self.weights.hidden_bias.flatten(0, 1)
-        steps = zip(
-            _by_step(inputs[:, :, :, :2]),
-            _by_step(inputs[:, :, :, 2]),
-            self.states[:-1].flatten(1, 2),
-            self.gates.flatten(3, 4).flatten(1, 2),
-            self.gates[:, :, :, :2],
-            *self.gates.unbind(3),
-            self.new,
-            self.states[:-1],
-            self.states[1:],
-            strict=True,
-        )
-        for to_gates, to_new, flat_state, flat, both, reset, update, carried, new, state, after in steps:
-            torch.baddbmm(bias, weight, flat_state, out=flat)
-            both.add_(to_gates).sigmoid_()
-            torch.addcmul(to_new, reset, carried, out=new).tanh_()
-            torch.lerp(new, state, update, out=after)
+    def _advance(self) -> None:
+        blocks, states = self.blocks, self.states.unbind()
+        steps = zip(self.operands, blocks.flatten(2, 3), blocks[:, :, _RESET:_CARRIED], *blocks.unbind(2), strict=False)
+        for step, (operand, product, gates, new, reset, update, carried) in enumerate(steps):
+            torch.bmm(self.weight, operand, out=product)
+            gates.sigmoid_()
+            # tanh is several times slower on a strided view than on a contiguous copy.
+            new.copy_(torch.addcmul(new, reset, carried).tanh_())
+            torch.lerp(new, states[step], update, out=states[step + 1])
 
-    def pull_back(self, final: Tensor) -> tuple[Tensor, Tensor]:
-        """From slopes at the final states, (2, R, H, K, B), to slopes at the gates.
+    def pull_back(self, final: Tensor, to_weight: Tensor | None = None) -> Tensor:
+        """From slopes at the final states, (2, R, H, K, B), to slopes at the months, (T, R, K x B, E).
 
-        The input side is by month, (2, T x R, 3H, K x B); the hidden side by step, (T, 2R, 3H, K x B).
+        For one output, the slope at the weight is added to `to_weight`.
         """
-        length, (_, replicas, size, outputs, subjects) = len(self.new), final.shape
-        to_gates, to_new = self._local_slopes()
-        inputs = final.new_empty(2, length, replicas, 3, size, outputs, subjects)
-        hidden = final.new_empty(length, 2, replicas, 3, size, outputs, subjects)
-        flat_hidden = hidden.view(length, 2 * replicas, 3 * size, -1)
-        state = final.clone(memory_format=torch.contiguous_format)
-        wide_state, flat_state = state.unsqueeze(2), state.view(2 * replicas, size, -1)
-        weight = self.weights.hidden.flatten(0, 1).mT
-        steps = zip(
-            to_gates.unsqueeze(-2),
-            to_new.unsqueeze(-2),
-            self.gates[:, :, :, 1].unsqueeze(-2),
-            hidden,
-            hidden[:, :, :, :2],
-            flat_hidden,
-            _by_step(inputs[:, :, :, :2]),
-            _by_step(inputs[:, :, :, 2]),
-            strict=True,
-        )
-        for gate_slopes, new_slope, update, gates, both, flat, input_both, input_new in reversed(list(steps)):
-            torch.mul(gate_slopes, wide_state, out=gates)
-            input_both.copy_(both)
-            torch.mul(new_slope, state, out=input_new)
-            state.mul_(update)
-            flat_state.baddbmm_(weight, flat)
-        return inputs.view(2, length * replicas, 3 * size, -1), flat_hidden
-
-    def _local_slopes(self) -> tuple[Tensor, Tensor]:
-        """Of each step's state: in the hidden side of the three gates, and in the input side of `new`."""
-        reset, update, carried = self.gates.unbind(3)
-        slopes = torch.empty_like(self.gates)
-        to_reset, to_update, to_carried = slopes.unbind(3)
-        to_new = 1 - update
-        # after - new = update x (state - new), so this is (state - new) x update x (1 - update).
-        torch.sub(self.states[1:], self.new, out=to_update).mul_(to_new)
-        torch.ops.aten.tanh_backward(to_new, self.new, grad_input=to_new)
-        torch.mul(to_new, reset, out=to_carried)
-        torch.mul(to_carried, carried, out=to_reset).addcmul_(to_reset, reset, value=-1)
-        return slopes, to_new
-
-    def to_months(self, inputs: Tensor) -> Tensor:
-        """From slopes at the gates' input side to slopes at the months, (T x R, K x B, E)."""
-        return torch.bmm(inputs[0].mT, self.input_weights[0]).baddbmm_(inputs[1].mT, self.input_weights[1])
-
-    def to_weights(self, inputs: Tensor, hidden: Tensor) -> Weights:
-        """For one output."""
-        length = len(self.new)
-        by_month = torch.stack([side @ self.months for side in inputs])
-        return Weights(
-            by_month.unflatten(1, (length, -1)).sum(1),
-            inputs.sum(-1, keepdim=True).unflatten(1, (length, -1)).sum(1),
-            (hidden @ self.states[:-1].flatten(1, 2).mT).sum(0).unflatten(0, (2, -1)),
-            hidden.sum(-1, keepdim=True).sum(0).unflatten(0, (2, -1)),
-        )
+        length, (_, replicas, size, outputs, subjects) = len(self.blocks), final.shape
+        to_months = final.new_empty(length, replicas, outputs * subjects, self.width)
+        state = final.flatten(0, 1).clone(memory_format=torch.contiguous_format)
+        local = torch.empty_like(self.blocks[0])
+        product = final.new_empty(2 * replicas, 4, size, outputs, subjects)
+        flat, flat_state = product.view(2 * replicas, 4 * size, -1), state.flatten(2)
+        from_state = self.weight[:, size:, self.width : -1].mT, flat[:, size:]
+        from_month = list(zip(flat[:, : 3 * size].mT.chunk(2), self.weight[:, : 3 * size, : self.width].chunk(2), strict=True))
+        factors, slopes = (local.unsqueeze(3), state.unsqueeze(1)), local.unbind(1)
+        months, seen = to_months.unbind(), set()
+        steps = zip(self.operands.mT, self.blocks[:, :, _UPDATE, :, None], self.states[1:], *self.blocks.unbind(2), strict=False)
+        for step, (operand, kept, *values) in reversed(list(enumerate(steps))):
+            _local_slopes(*values, out=slopes)
+            torch.mul(*factors, out=product)
+            state.mul_(kept)
+            flat_state.baddbmm_(*from_state)
+            for month, direction in zip((step, length - 1 - step), from_month, strict=True):
+                months[month].baddbmm_(*direction, beta=int(month in seen))
+                seen.add(month)
+            if to_weight is not None:
+                to_weight.baddbmm_(flat, operand)
+        return to_months
 
 
-def _by_step(by_month: Tensor) -> list[Tensor]:
-    """Views of (2, T, ...) that pair one direction's month t with the other's month T - 1 - t."""
-    length = by_month.shape[1]
-    both = by_month.view(2 * length, *by_month.shape[2:])
-    return [both[step : 2 * length - step : 2 * (length - step) - 1] for step in range(length)]
+def _local_slopes(
+    after: Tensor, new: Tensor, reset: Tensor, update: Tensor, carried: Tensor, out: tuple[Tensor, ...]
+) -> None:
+    """Of the state after a step, in each block of its product."""
+    to_new, to_reset, to_update, to_carried = out
+    renewed = 1 - update
+    # after - new = update x (state - new), so this is (state - new) x update x (1 - update).
+    torch.sub(after, new, out=to_update).mul_(renewed)
+    torch.addcmul(renewed, renewed * new, new, value=-1, out=to_new)
+    torch.mul(to_new, reset, out=to_carried)
+    torch.mul(to_carried, carried, out=to_reset).addcmul_(to_reset, reset, value=-1)
 
 
 class _Recurrence(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, months: Tensor, *weights: Tensor) -> Tensor:
-        ctx.trace = trace = Trace(months, Weights(*weights))
-        return trace.states[-1].clone()
+    def forward(ctx: Any, months: Tensor, weight: Tensor) -> Tensor:
+        ctx.trace = trace = Trace(months, weight)
+        return trace.final.clone()
 
     @staticmethod
-    def backward(ctx: Any, *slopes: Tensor) -> tuple[Tensor, ...]:
-        trace: Trace = ctx.trace
-        inputs, hidden = trace.pull_back(slopes[0].unsqueeze(-2))
-        return trace.to_months(inputs).unflatten(0, (len(trace.new), -1)), *trace.to_weights(inputs, hidden)
+    def backward(ctx: Any, *slopes: Tensor) -> tuple[Tensor, Tensor]:
+        to_weight = ctx.trace.weight.new_zeros(ctx.trace.weight.shape)
+        return ctx.trace.pull_back(slopes[0].unsqueeze(-2), to_weight), to_weight

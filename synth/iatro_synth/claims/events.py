@@ -1,4 +1,4 @@
-"""The planted mechanism: at each inpatient admission, each adverse event has logistic odds in the true doses."""
+"""The planted mechanism: at each inpatient admission, an event's log odds are linear in the true doses."""
 
 import polars as pl
 

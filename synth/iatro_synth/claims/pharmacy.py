@@ -40,7 +40,8 @@ def _when_home(scenario: Scenario, stays: pl.DataFrame, person: Ints, day: Ints)
     offset = spells["person"].to_numpy() * stride
     starts, stops = (np.append(-stride, offset + spells[edge].to_numpy()) for edge in ("start", "stop"))
     place = person * stride + day
-    return np.maximum(place, stops[np.searchsorted(starts, place, side="right") - 1] - 1) - person * stride
+    discharge = stops[np.searchsorted(starts, place, side="right") - 1] - 1
+    return np.asarray(day + np.maximum(discharge - place, 0))
 
 
 def draw_lines(scenario: Scenario, block: int, people: pl.DataFrame, purchases: pl.DataFrame) -> pl.DataFrame:

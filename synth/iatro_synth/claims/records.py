@@ -16,7 +16,7 @@ _ACUTE_JUNK = ("linkage_error", "placeholder_id", "ungroupable", "for_another_ho
 def draw_records(scenario: Scenario, block: int, people: pl.DataFrame, stays: pl.DataFrame) -> pl.DataFrame:
     """One row for each year's table that holds a stay, and copies that the standard filters must remove.
 
-    A psychiatric stay is in every year that it touches, open until its last; any other, in its discharge year.
+    A psychiatric stay is in every year that it touches, open until its last; any other, in its last.
     """
     rng = scenario.generator(block, "records")
     stays = identified(stays, people, "admitted").with_columns(

@@ -55,9 +55,8 @@ def _courses(
     course, person, visit = course[cells], users[cells // intervals], cells % intervals
     mg_day = _prescribe(rng, product)[course] * np.where(opens[cells] & titrated[course], _TITRATION, 1)
     start, stop = visits[person, visit], visits[person, visit + 1]
-    return pl.DataFrame(
-        dict(person=person, course=course, start=start, stop=stop, product=product[course], mg_day=mg_day)
-    )
+    spans = pl.DataFrame({"person": person, "course": course, "start": start, "stop": stop})
+    return spans.with_columns(product=product[course], mg_day=mg_day)
 
 
 def _choose(rng: np.random.Generator, packs: pl.DataFrame, count: int) -> Ints:

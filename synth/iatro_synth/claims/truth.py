@@ -1,4 +1,4 @@
-"""What no claim shows, under the ids of the claims: the planted effects, the doses taken and the risks run."""
+"""What no claim shows, under the ids of the claims: planted effects, doses taken and risks run."""
 
 import polars as pl
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 _AGREEMENT = 0.02
+_LARGEST_AMPOULE_ML = 10
 _NUMBER = r"\d*[.,]?\d+"
 _MG_IN = {"MG": 1.0, "G": 1000.0, "MCG": 0.001, "UG": 0.001, "MICROG": 0.001, "MICROGRAMMES": 0.001}
 _BULK_IN = {"ML": 1.0, "L": 1000.0, "G": 1.0, "KG": 1000.0, "MG": 0.001}  # ml, or g taken as ml
@@ -25,8 +26,8 @@ def pack_contents(catalogue: pl.DataFrame) -> pl.DataFrame:
         catalogue.lazy()
         .with_columns(name=name, long_name=long_name, pack=_tidy("pack"), pack_b=_tidy("pack_b"))
         .with_columns(
-            by_name=pl.col("name").str.extract_groups(_STRENGTH),
-            by_long_name=pl.col("long_name").str.extract_groups(_STRENGTH),
+            by_name=_strength_named("name"),
+            by_long_name=_strength_named("long_name"),
             by_a=_strength_columns("strength", "unit"),
             by_b=_strength_columns("strength_b", "unit_b"),
             in_a=pl.col("pack").str.extract_groups(_PACK),
@@ -71,6 +72,11 @@ def _close(one: pl.Expr, other: pl.Expr) -> pl.Expr:
     return (one / other - 1).abs() <= _AGREEMENT
 
 
+def _strength_named(column: str) -> pl.Expr:
+    """The first amount in a name, other than a container's weight (`TUBE DE 30 G`)."""
+    return pl.col(column).str.replace_all(rf"\b(?:DE|POUR) {_NUMBER} ?G\b", "").str.extract_groups(_STRENGTH)
+
+
 def _strength_columns(strength: str, unit: str) -> pl.Expr:
     """A combination (`400/10`, `MG/MG`) is read as its first substance."""
     first = _tidy(strength).str.extract(rf"^({_NUMBER})(?:/[\d.,/]+)?$")
@@ -93,8 +99,8 @@ def _size(pack: str) -> pl.Expr:
 def _named_count(name: pl.Expr) -> pl.Expr:
     """`3/10 COMPR` is three strips of ten."""
     strips = name.str.extract_groups(rf" (\d+)/(\d+) {_SOLIDS}[A-Z]*$").struct
-    counted = name.str.extract(rf"(?:BOITE DE (\d+),\s*{_SOLIDS})")
-    trailing = name.str.extract(r"\b(?:CPR|GELULE)\b[A-Z ]* (\d+)$")
+    counted = name.str.extract(rf"BOITE DE ([7-9]|\d\d+),\s*{_SOLIDS}")  # a smaller number may count strips
+    trailing = name.str.extract(r"\b(?:CPR|GELULE|SUPPO)\b[A-Z ]* (\d+)$")
     return pl.coalesce(_number(strips["1"]) * _number(strips["2"]), _number(counted), _number(trailing))
 
 
@@ -143,18 +149,20 @@ def _listed_mg(reading: str) -> pl.Expr:
 
 
 def _named_mg(column: str) -> pl.Expr:
-    reading = f"by_{column}"
+    """mg in one tablet or container by this name; empty where its number is likely to mean something else."""
+    reading, listed, size = f"by_{column}", pl.col("listed"), pl.col("size")
     field, amount = pl.col(reading).struct, _amount(reading)
-    bare = field["per_unit"].is_null()
-    is_pack_weight = bare & _close(amount, pl.col("size") * 1000)
-    drops_the_per_ml = bare & _close(amount, _amount("by_a")) & pl.col("listed").is_not_null()
-    with_solvent = field["per"].is_not_null() & (pl.col("size") == 2 * _bulk(reading)) & _mentions("INJ")
+    bare, as_listed = field["per_unit"].is_null(), _close(amount, listed)
+    is_pack_weight = _close(amount, size * 1000) & ~as_listed
+    # `AMOXICILLINE 250MG` on a bottle of syrup is per spoonful, and a number of grams is often a sachet's.
+    omits_its_volume = _close(amount, pl.coalesce(_amount("by_a"), _amount("by_b"))) | (size > _LARGEST_AMPOULE_ML)
+    far_off = ~(amount / listed).is_between(0.5, 2, closed="none")
+    # The pack's volume may include a solvent, which holds no drug.
+    whole_vial = _mentions("INJ") & field["per"].is_not_null() & ((size == 2 * _bulk(reading)) | as_listed)
     return (
-        pl.when(is_pack_weight)
+        pl.when(bare & (is_pack_weight | (far_off & (omits_its_volume | (field["mass"] == "G")))))
         .then(None)
-        .when(drops_the_per_ml)
-        .then("listed")
-        .when(with_solvent)
+        .when(whole_vial & _bulk(reading).is_not_null())
         .then(amount)
         .otherwise(_listed_mg(reading))
     )

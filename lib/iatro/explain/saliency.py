@@ -1,0 +1,18 @@
+"""Which visits a network's output is most sensitive to."""
+
+import numpy as np
+import torch
+
+from iatro.models.networks import Network
+from iatro.models.samples import Samples
+from iatro.stats.metrics import Floats
+
+
+def temporal_saliency(network: Network, samples: Samples) -> Floats:
+    """Shaped (rows, visits): the mean over features of |d log odds / d feature|, a standard deviation as
+    the unit. NaN at visits that the network did not see.
+    """
+    visits, observed = network.inputs(samples)
+    visits.requires_grad_()
+    (gradients,) = torch.autograd.grad(network.module(visits, observed).sum(), visits)
+    return np.where(samples.observed, gradients.abs().mean(-1).double().numpy(), np.nan)
