@@ -3,12 +3,13 @@
 import numpy as np
 import torch
 
-from iatro.models.networks import Network
 from iatro.models.samples import Samples
+from iatro.models.visit_network import VisitNetwork, one_thread
 from iatro.stats.metrics import Floats
 
 
-def temporal_saliency(network: Network, samples: Samples) -> Floats:
+@one_thread()
+def temporal_saliency(network: VisitNetwork, samples: Samples) -> Floats:
     """Shaped (rows, visits): the mean over features of |d log odds / d feature|, a standard deviation as
     the unit. NaN at visits that the network did not see.
     """

@@ -24,6 +24,10 @@ class Samples:
     visits: Floats  # (rows, visits, features), NaN past each row's length; no visits in a study without
     lengths: NDArray[np.intp]
 
+    @classmethod
+    def joined(cls, *several: Self) -> Self:
+        return cls(*(np.concatenate([getattr(each, part.name) for each in several]) for part in fields(cls)))
+
     def __len__(self) -> int:
         return len(self.labels)
 

@@ -9,7 +9,6 @@ from iatro.models.layers import Classifier, QuickDropout
 from iatro.models.recipes import KERNEL
 
 
-
 class CausalConvolution(nn.Linear):
     """Over (visits, patients, channels). The weight holds the taps side by side, the current visit's first.
 
@@ -50,7 +49,10 @@ class TCN(nn.Module):
         super().__init__()
         inputs = [features] + [width] * (len(dilations) - 1)
         self.blocks = nn.Sequential(
-            *(ResidualBlock(n, width, dilation, dropout) for n, dilation in zip(inputs, dilations, strict=True))
+            *(
+                ResidualBlock(n, width, dilation, dropout)
+                for n, dilation in zip(inputs, dilations, strict=True)
+            )
         )
         self.head = Classifier(width, dropout)
 

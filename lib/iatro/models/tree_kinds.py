@@ -14,6 +14,8 @@ from iatro.models.recipes import Options
 from iatro.models.samples import Arrays, Model, Samples, nested, part_of
 from iatro.stats.metrics import Floats
 
+# What the three libraries raise for an option that they cannot take.
+REFUSALS = (ValueError, TypeError, lightgbm.basic.LightGBMError)
 _LEAF = -1
 
 
@@ -102,7 +104,10 @@ class Forest(TreeModel):
             "node_sample_weight": np.ones(len(nodes["risk"])),
         }
         by_tree = zip(*(np.split(column, roots[1:]) for column in columns.values()), strict=True)
-        return {"trees": [dict(zip(columns, tree, strict=True)) for tree in by_tree], "input_dtype": np.float32}
+        return {
+            "trees": [dict(zip(columns, tree, strict=True)) for tree in by_tree],
+            "input_dtype": np.float32,
+        }
 
     def scores(self, samples: Samples) -> Floats:
         # scikit-learn compares single-precision values with its thresholds.

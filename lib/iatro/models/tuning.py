@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from iatro.errors import InputError
 from iatro.models.preparation import Scaler, oversampled
 from iatro.models.recipes import Options, TreeRecipe
 from iatro.models.samples import Samples
-from iatro.models.tree_kinds import TreeModel
+from iatro.models.tree_kinds import REFUSALS, TreeModel
 from iatro.stats.metrics import Floats, log_loss
 from iatro.stats.splits import patient_folds
 
@@ -37,4 +38,9 @@ def _fit_each(
         table, labels = oversampled(table, labels, seed)
     for options in candidates:
         chosen = {name: value for name, value in options.items() if len(recipe.options[name]) > 1}
-        yield kind(scaler, kind.grow(table, labels, recipe.trees, options, seed), chosen)
+        try:
+            grown = kind.grow(table, labels, recipe.trees, options, seed)
+        except REFUSALS as error:
+            cause = str(error).splitlines()[0]
+            raise InputError(f"--settings: {kind.__name__} refuses the options {options}: {cause}") from error
+        yield kind(scaler, grown, chosen)

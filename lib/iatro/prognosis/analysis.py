@@ -1,6 +1,6 @@
 """One analysis of one cohort, from its rows to its tables. This is the work of one process."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -23,7 +23,7 @@ from iatro.stats.metrics import Floats, best_threshold
 from iatro.stats.splits import PARTS, three_way
 
 # Patients of each outcome: what five folds within three parts can work with, not what makes a good study.
-FEWEST_TO_DEVELOP = 30
+_FEWEST_TO_DEVELOP = 30
 _FEWEST = {"training": 10, "validation": 2, "test": 2, "external": LIMIT + 1}
 _BACKGROUND_ROWS, _EXPLAINED_ROWS = 100, 2000
 
@@ -50,7 +50,7 @@ class Analysis:
         if self.saved is not None:
             parts = {"external": samples}
         else:
-            self._require(samples, FEWEST_TO_DEVELOP, "")
+            self._require(samples, _FEWEST_TO_DEVELOP, "")
             # One split of the patients serves both analyses.
             events = self.cohort.patients["event"].to_numpy()
             known, part = ~np.isnan(events), np.full(len(events), "", dtype=object)
@@ -62,8 +62,6 @@ class Analysis:
 
     def run(self, *, in_full: bool) -> Outcome:
         """On one thread, so that the figures are the same however many cores there are."""
-        if "tcn" in self.study.settings.models:
-            import torch  # noqa: F401  # Only thread pools that are loaded by now get limited.
         with threadpool_limits(1):
             parts = self.parts()
             locked, refits = self._locked(parts)
@@ -77,8 +75,8 @@ class Analysis:
         for count, kind in zip(patients_by_outcome(samples), ("events", "non-events"), strict=True):
             if count < fewest:
                 raise InputError(
-                    f"{self.cohort.source.path}: column {self.study.outcome}: too few {kind}: the {self.name} "
-                    f"analysis needs at least {fewest} patients with the event and {fewest} without{where}"
+                    f"{self.cohort.source.path}: column {self.study.outcome}: too few {kind}: the "
+                    f"{self.name} analysis needs {fewest} patients with the event and {fewest} without{where}"
                 )
 
     def _locked(self, parts: dict[str, Samples]) -> tuple[Locked, list[Models]]:
@@ -103,7 +101,6 @@ class Analysis:
         first, test = [*parts.values()][0], [*parts.values()][-1]
         background = self._at_most(_BACKGROUND_ROWS, first)
         tested = Tested(self.name, self.cohort, locked.models, test, background)
-        explained = Tested(self.name, self.cohort, locked.models, self._at_most(_EXPLAINED_ROWS, test), background)
         tables = {
             "parts": part_sizes(self.cohort, parts),
             "roc": scoring.roc_curves(scored),
@@ -119,7 +116,7 @@ class Analysis:
         }
         if self.name == "landmark":
             tables["landmarks"] = by_landmark(scored, test.lengths, self.cohort)
-        return tables | self.study.explain(explained)
+        return tables | self.study.explain(replace(tested, samples=self._at_most(_EXPLAINED_ROWS, test)))
 
     def _at_most(self, count: int, samples: Samples) -> Samples:
         drawn = np.random.default_rng(small_seed(self.seed, "rows")).permutation(len(samples))

@@ -14,6 +14,7 @@ from iatro.prognosis.settings import Column
 from iatro.stats.metrics import Floats
 
 ID = "patient_id"
+SIMULATED_ID = "SIM-"
 _YES_NO = {
     **dict.fromkeys(("0", "no", "n", "false", "non", "faux"), 0.0),
     **dict.fromkeys(("1", "yes", "y", "true", "oui", "vrai"), 1.0),
@@ -76,4 +77,6 @@ def feature_table(patients: pl.DataFrame, columns: Mapping[str, Column]) -> Floa
 
 
 def empty_columns(frame: pl.DataFrame, columns: Mapping[str, Column]) -> list[str]:
-    return [f"Column {name} is empty, so it informs no prediction." for name in columns if not frame[name].count()]
+    return [
+        f"Column {name} is empty, so it informs no prediction." for name in columns if not frame[name].count()
+    ]

@@ -30,7 +30,9 @@ def information_criteria(tested: Tested, scored: Scored, refits: Sequence[Models
         draws = [log_likelihoods(scored.labels, refit[name].risks(tested.samples)) for refit in refits]
         criteria = bic(fits, parameters), *(waic(np.array(draws)) if draws else (np.nan, np.nan))
         rows.append((row_name, parameters, float(fits.sum()), *criteria))
-    table = pl.DataFrame(rows, ["model", "parameters", "log_likelihood", "bic", "waic", "p_waic"], orient="row")
+    table = pl.DataFrame(
+        rows, ["model", "parameters", "log_likelihood", "bic", "waic", "p_waic"], orient="row"
+    )
     stack = table.filter(model=ENSEMBLE)["bic"].item()
     evidence = [log10_bayes_factor(stack, other) for other in table["bic"]]
     return table.with_columns(log10_bayes_factor=pl.Series(evidence)).fill_nan(None)

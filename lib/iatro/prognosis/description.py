@@ -23,7 +23,9 @@ def characteristics(cohort: Cohort, columns: Mapping[str, Column]) -> pl.DataFra
     rows: list[tuple[object, ...]] = []
     for event in (1, 0):
         group = cohort.patients.filter(event=event)
-        rows.append(("Patients", "count", event, group.height if cohort.may_show(group.height) else None, None))
+        rows.append(
+            ("Patients", "count", event, group.height if cohort.may_show(group.height) else None, None)
+        )
         for name, column in columns.items():
             found = _summarised(cohort, column, group[name].to_numpy())
             rows += [(label, kind, event, value, sd) for label, kind, value, sd in found]

@@ -38,7 +38,9 @@ def small_seed(seed: int, *purpose: object) -> int:
 
 def fit(settings: Settings, training: Samples, validation: Samples, seed: int) -> tuple[Locked, list[Models]]:
     """The locked models, and the same models fitted without each fold."""
-    learners = {name: _learner(name, settings, validation, small_seed(seed, name)) for name in settings.models}
+    learners = {
+        name: _learner(name, settings, validation, small_seed(seed, name)) for name in settings.models
+    }
     folds = patient_folds(training.patients, training.labels, settings.folds, small_seed(seed, "folds"))
     models, refits = fit_stacked(dict(learners), settings.stacked, training, folds)
     thresholds = {
@@ -57,18 +59,19 @@ def restore(settings: Settings, arrays: Arrays) -> Locked:
 def _learner(name: ModelName, settings: Settings, validation: Samples, seed: int) -> Learner:
     if linear := _LINEAR.get(name):
         return lambda training: linear.fit(linear.inputs(training), training.labels)
-    for tree_name, recipe in settings.trees.items():
+    for tree_name, trees in settings.trees.items():
         if tree_name == name:
-            return partial(fit_trees, TREE_KINDS[name], recipe, seed=seed)
-    from iatro.models.networks import Network
+            return partial(fit_trees, TREE_KINDS[name], trees, seed=seed)
+    from iatro.models.visit_network import VisitNetwork
 
-    # Every fold's network stops on the validation set. Stopping on its own fold would flatter it to the stack.
-    return partial(Network.fit, name, cast(Destabilisation, settings).network, validation=validation, seed=seed)
+    recipe = cast(Destabilisation, settings).network
+    # Every fold's network stops on the validation set: its own fold would flatter it to the stack.
+    return partial(VisitNetwork.fit, name, recipe, validation=validation, seed=seed)
 
 
 def _restored(name: ModelName, settings: Settings, arrays: Arrays) -> Model:
     if kind := _LINEAR.get(name) or TREE_KINDS.get(name):
         return kind.restore(arrays)
-    from iatro.models.networks import Network
+    from iatro.models.visit_network import VisitNetwork
 
-    return Network.restore(name, cast(Destabilisation, settings).network, arrays)
+    return VisitNetwork.restore(name, cast(Destabilisation, settings).network, arrays)

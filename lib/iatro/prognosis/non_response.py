@@ -56,10 +56,19 @@ class NonResponseStudy(CohortStudy[NonResponse]):
             for event, response in enumerate(("responders", "non-responders")):
                 group = cohort.patients.filter(subtype=place, event=event)
                 rows += [
-                    (subtype, response, columns[name].label, columns[name].domain, cohort.group_mean(group[name].to_numpy()))
+                    (
+                        subtype,
+                        response,
+                        columns[name].label,
+                        columns[name].domain,
+                        cohort.group_mean(group[name].to_numpy()),
+                    )
                     for name in self.settings.phenotype
                 ]
-        schema = {**dict.fromkeys(("subtype", "response", "feature", "domain"), pl.String), "mean": pl.Float64}
+        schema = {
+            **dict.fromkeys(("subtype", "response", "feature", "domain"), pl.String),
+            "mean": pl.Float64,
+        }
         mean = pl.col("mean")
         normalised = ((mean - mean.min()) / (mean.max() - mean.min())).over("feature").fill_nan(0.5)
         return {"phenotypes": pl.DataFrame(rows, schema, orient="row").with_columns(normalised=normalised)}
@@ -86,7 +95,9 @@ class NonResponseStudy(CohortStudy[NonResponse]):
         of = {name: shap_of(tested, name) for name in self.settings.trees if name in tested.models}
         boosted = np.mean([of[name] for name in ("xgboost", "lightgbm") if name in of], axis=0)
         subtype = tested.cohort.patients["subtype"].to_numpy()[tested.samples.patients]
-        groups = {level: subtype == at for at, level in enumerate(self.settings.columns["subtype"].levels or ())}
+        groups = {
+            level: subtype == at for at, level in enumerate(self.settings.columns["subtype"].levels or ())
+        }
         named = [feature for feature, _ in features(self._columns(tested.analysis))]
         return pl.concat(
             importance(values[rows], tested.samples.table[rows], named).with_columns(

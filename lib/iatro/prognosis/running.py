@@ -1,5 +1,6 @@
 """A whole cohort study: both analyses of each cohort, side by side on the cores there are."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Generic
@@ -32,7 +33,7 @@ def run_study(
     study: CohortStudy[StudySettings],
     cohorts: Mapping[int, Cohort],
     saved: Mapping[str, Arrays] | None = None,
-    workers: int = -1,
+    workers: int | None = None,
 ) -> Results[StudySettings]:
     """Fit and test on each seed's cohort; or only test, if the models are `saved`."""
     seed, cohort = next(iter(cohorts.items()))
@@ -45,7 +46,9 @@ def run_study(
         analysis.parts()  # Refuses a cohort that is too small before anything is fitted.
     tasks = (delayed(analysis.run)(in_full=analysis.seed == seed) for analysis in analyses)
     outcomes: dict[int, dict[str, Outcome]] = {each_seed: {} for each_seed in cohorts}
-    pool = Parallel(workers, return_as="generator", max_nbytes=None)
+    pool = Parallel(
+        min(workers or os.cpu_count() or 1, len(analyses)), return_as="generator", max_nbytes=None
+    )
     for outcome, analysis in zip(pool(tasks), analyses, strict=True):
         outcomes[analysis.seed][analysis.name] = outcome
         say(f"  seed {analysis.seed}: the {analysis.name} analysis is done")
@@ -54,7 +57,9 @@ def run_study(
     tables = by_seed[seed] | study.describe(cohort)
     tables["cohort"] = characteristics(cohort, study.settings.columns)
     if len(cohorts) > 1:
-        tables["seeds"] = pl.concat(t["metrics"].select(pl.lit(s).alias("seed"), pl.all()) for s, t in by_seed.items())
+        tables["seeds"] = pl.concat(
+            t["metrics"].select(pl.lit(s).alias("seed"), pl.all()) for s, t in by_seed.items()
+        )
         tables["spread"] = _spread(tables["seeds"])
     model = {name: outcome.model for name, outcome in outcomes[seed].items()}
     return Results(study.settings, cohort.simulated, saved is not None, seed, cohort.notes, tables, model)
@@ -62,12 +67,18 @@ def run_study(
 
 def _joined(outcomes: Mapping[str, Outcome]) -> Tables:
     """Each table of both analyses as one, with an `analysis` column."""
-    found = [(name, kind, table) for name, outcome in outcomes.items() for kind, table in outcome.tables.items()]
+    found = [
+        (name, kind, table) for name, outcome in outcomes.items() for kind, table in outcome.tables.items()
+    ]
     if "week2" in outcomes:
-        found.append(("week2", "metrics", gains(outcomes["week2"].scored, outcomes["baseline"].scored, "baseline")))
+        found.append(
+            ("week2", "metrics", gains(outcomes["week2"].scored, outcomes["baseline"].scored, "baseline"))
+        )
     parts: dict[str, list[pl.DataFrame]] = {}
     for name, kind, table in found:
-        parts.setdefault(kind, []).append(table.with_columns(analysis=pl.lit(name)).select("analysis", *table.columns))
+        parts.setdefault(kind, []).append(
+            table.with_columns(analysis=pl.lit(name)).select("analysis", *table.columns)
+        )
     return {kind: pl.concat(tables, how="diagonal_relaxed") for kind, tables in parts.items()}
 
 

@@ -73,7 +73,9 @@ def load_model(folder: Path, kind: type[Kind]) -> Saved[Kind]:
             raise InputError(f"{folder}: this is a model of {description.study}, not of {kind.study}")
         settings = kind.model_validate(description.settings)
     except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}; --model takes an earlier run's folder") from None
+        raise InputError(
+            f"{error.filename}: {error.strerror}; --model takes an earlier run's folder"
+        ) from None
     except ValidationError:
         raise InputError(f"{folder / _DESCRIPTION}: damaged, or not written by iatro") from None
     if hashlib.sha256(weights).hexdigest() != description.weights_sha256:

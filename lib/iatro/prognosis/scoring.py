@@ -36,7 +36,9 @@ class Scored:
 
     def among(self, rows: Flags) -> "Scored":
         risks = {name: risk[rows] for name, risk in self.risks.items()}
-        return Scored(self.patients[rows], self.labels[rows], risks, self.thresholds, self.seed, self.resamples)
+        return Scored(
+            self.patients[rows], self.labels[rows], risks, self.thresholds, self.seed, self.resamples
+        )
 
     def statistics(self, model: str) -> dict[str, Statistic]:
         given, threshold = (self.labels, self.risks[model]), self.thresholds[model]
@@ -68,14 +70,22 @@ def gains(richer: Scored, poorer: Scored, poorer_name: str) -> pl.DataFrame:
     """What more features add to each model, on the same patients and resamples."""
     difference = richer.bootstrap.difference
     return estimates(
-        (model, f"{name}_minus_{poorer_name}", difference(richer.statistics(model)[name], poorer.statistics(model)[name]))
+        (
+            model,
+            f"{name}_minus_{poorer_name}",
+            difference(richer.statistics(model)[name], poorer.statistics(model)[name]),
+        )
         for model in richer.risks
         for name in ("auc", "brier", "log_loss")
     )
 
 
 def estimates(rows: Iterable[tuple[str, str, Estimate]], key: str = "model") -> pl.DataFrame:
-    schema = {key: pl.String, "metric": pl.String, **dict.fromkeys(("value", "ci_low", "ci_high"), pl.Float64)}
+    schema = {
+        key: pl.String,
+        "metric": pl.String,
+        **dict.fromkeys(("value", "ci_low", "ci_high"), pl.Float64),
+    }
     flat = [(name, metric, *estimate) for name, metric, estimate in rows]
     # The last digits of a sum depend on how memory happens to be aligned.
     return pl.DataFrame(flat, schema, orient="row").with_columns(pl.col(pl.Float64).fill_nan(None).round(6))
@@ -83,7 +93,9 @@ def estimates(rows: Iterable[tuple[str, str, Estimate]], key: str = "model") -> 
 
 def roc_curves(scored: Scored) -> pl.DataFrame:
     def curve(model: str) -> pl.DataFrame:
-        band = scored.bootstrap.band(partial(roc, scored.labels, scored.risks[model], at=_FALSE_POSITIVE_RATES))
+        band = scored.bootstrap.band(
+            partial(roc, scored.labels, scored.risks[model], at=_FALSE_POSITIVE_RATES)
+        )
         return pl.DataFrame({"model": model, "false_positive_rate": _FALSE_POSITIVE_RATES, **band._asdict()})
 
     return pl.concat(map(curve, scored.risks))

@@ -13,7 +13,7 @@ from iatro.files.tables import read_table
 from iatro.files.values import to_text
 from iatro.models.samples import Samples
 from iatro.models.stacking import Models
-from iatro.prognosis.columns import Source
+from iatro.prognosis.columns import ID, SIMULATED_ID, Source
 from iatro.prognosis.settings import Settings
 from iatro.stats.metrics import Floats
 
@@ -67,7 +67,13 @@ class CohortStudy(ABC, Generic[StudySettings]):
         self.settings = settings
 
     def read(self, source: Source) -> Cohort:
-        return self.cohort(read_table(source.path, self.required(), self.optional, source.spelling), source)
+        text = read_table(source.path, self.required(), self.optional, source.spelling)
+        if text.is_empty():
+            raise InputError(f"{source.path}: there are no rows under the header")
+        cohort = self.cohort(text, source)
+        if text[ID].str.starts_with(SIMULATED_ID).all():
+            cohort.notes.append(f"Every {ID} starts with {SIMULATED_ID}, so these patients look simulated.")
+        return cohort
 
     def simulated(self, rows: pl.DataFrame, truth: pl.DataFrame, source: Source) -> Cohort:
         """A simulator's rows go through the same checks as a user's file."""

@@ -21,15 +21,21 @@ def subgroups(scored: Scored, cohort: Cohort, settings: Settings) -> pl.DataFram
     counts, results = [], []
     for name in settings.subgroups:
         values = cohort.patients[name].to_numpy()[scored.patients]
-        family = {label: scored.among(rows) for label, rows in _groups(settings.columns[name], values, scored)}
+        family = {
+            label: scored.among(rows) for label, rows in _groups(settings.columns[name], values, scored)
+        }
         unknown = scored.among(np.isnan(values))
         sizes, events = np.transpose([_patients_and_events(group) for group in (*family.values(), unknown)])
         shown = _shown_counts(sizes, events, cohort)
-        for (label, group), size, event_count, pair in zip(family.items(), sizes, events, shown, strict=False):
+        for (label, group), size, event_count, pair in zip(
+            family.items(), sizes, events, shown, strict=False
+        ):
             if size >= SMALLEST:
                 counts.append((label, *pair))
                 if cohort.simulated or not (is_small(event_count) or is_small(size - event_count)):
-                    results += [(label, m, group.bootstrap.estimate(s)) for m, s in group.statistics(ENSEMBLE).items()]
+                    results += [
+                        (label, m, group.bootstrap.estimate(s)) for m, s in group.statistics(ENSEMBLE).items()
+                    ]
     table = pl.DataFrame(counts, _COUNTS, orient="row")
     return table.join(estimates(results, "subgroup"), on="subgroup", how="left", maintain_order="left_right")
 
@@ -60,7 +66,9 @@ def _patients_and_events(group: Scored) -> tuple[int, int]:
     return len(set(group.patients)), len(set(group.patients[group.labels == 1]))
 
 
-def _shown_counts(sizes: np.ndarray, events: np.ndarray, cohort: Cohort) -> list[tuple[int | None, int | None]]:
+def _shown_counts(
+    sizes: np.ndarray, events: np.ndarray, cohort: Cohort
+) -> list[tuple[int | None, int | None]]:
     """The groups of one column add up to the test set, so one small count can hide the others too."""
     if cohort.simulated:
         return list(zip(sizes.tolist(), events.tolist(), strict=True))

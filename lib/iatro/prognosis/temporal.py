@@ -26,9 +26,9 @@ def mean_courses(cohort: Cohort, labels: Floats, columns: Mapping[str, Column]) 
 def saliency_by_visit(tested: Tested) -> pl.DataFrame:
     # Imported here so that a process which only reads a cohort does not load torch.
     from iatro.explain.saliency import temporal_saliency
-    from iatro.models.networks import Network
+    from iatro.models.visit_network import VisitNetwork
 
-    saliency = temporal_saliency(cast(Network, tested.models["tcn"]), tested.samples)
+    saliency = temporal_saliency(cast(VisitNetwork, tested.models["tcn"]), tested.samples)
     return _by_visit(tested.cohort, tested.samples.labels, saliency)
 
 

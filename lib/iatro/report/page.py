@@ -61,22 +61,23 @@ class Page:
         self, name: str, shown: pl.DataFrame, caption: str, note: str = "", data: pl.DataFrame | None = None
     ) -> None:
         """Show a frame under its column names. The CSV holds `data`, such as unrounded values, if given."""
-        saved = shown if data is None else data
-        if self._simulated:
-            saved = saved.with_columns(simulated=True)
         self._add(
             "table",
-            file=self._keep(f"{name}.csv", as_csv(saved)),
+            file=self._keep_csv(name, shown if data is None else data),
             caption=caption,
             note=note,
             columns=[(column.name, is_numeric(column)) for column in shown],
             rows=[[cell(value) for value in row] for row in shown.iter_rows()],
         )
 
-    def figure(self, name: str, drawing: Figure, caption: str, note: str = "") -> None:
+    def figure(
+        self, name: str, drawing: Figure, caption: str, note: str = "", data: pl.DataFrame | None = None
+    ) -> None:
+        """Show a drawing. `data`, the values that it plots, is saved beside it as CSV."""
         svg = as_svg(drawing, stamp="Simulated data" if self._simulated else "")
         image = base64.b64encode(svg.encode()).decode()
-        self._add("figure", file=self._keep(f"{name}.svg", svg), caption=caption, note=note, image=image)
+        file, values = self._keep(f"{name}.svg", svg), None if data is None else self._keep_csv(name, data)
+        self._add("figure", file=file, values=values, caption=caption, note=note, image=image)
 
     def write(self, path: Path) -> None:
         """Write `report.html`, say, and its figures and tables into `report_files`."""
@@ -98,6 +99,11 @@ class Page:
     def _add(self, kind: str, **content: object) -> None:
         self._seen[kind] += 1
         self._blocks.append({"kind": kind, "number": self._seen[kind], **content})
+
+    def _keep_csv(self, name: str, data: pl.DataFrame) -> str:
+        return self._keep(
+            f"{name}.csv", as_csv(data.with_columns(simulated=True) if self._simulated else data)
+        )
 
     def _keep(self, name: str, text: str) -> str:
         """Names may hold a user's words, so only plain characters reach the file system."""

@@ -4,6 +4,7 @@ The states never depend on whether or when the event comes, so a forecast can on
 """
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from iatro.settings.section import Section
 from iatro.stats.metrics import Floats
 from iatro_synth.cohorts.traits import Effects, Population, Trait, intercept_for, rounded
 
+DEFAULTS = Path(__file__).with_suffix(".toml")
 States = dict[str, Floats]
 _FUTURES = 400
 

@@ -1,5 +1,7 @@
 """Patients with bipolar depression, and whether eight weeks of an antidepressant halve their MADRS."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 from pydantic import Field, PositiveFloat
@@ -8,6 +10,8 @@ from scipy.special import expit, roots_hermitenorm
 from iatro.settings.section import Section
 from iatro.stats.metrics import Floats
 from iatro_synth.cohorts.traits import Effects, Population, Share, Trait, intercept_for, rounded
+
+DEFAULTS = Path(__file__).with_suffix(".toml")
 
 
 class EarlyChange(Section):

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveFloat, model_validator
 from scipy import stats
 from scipy.special import ndtr
 
+from iatro.prognosis.columns import ID, SIMULATED_ID
 from iatro.settings.section import Section
 from iatro.stats.metrics import Floats
 
@@ -58,6 +59,15 @@ class Bounded(_Trait):
     sd: PositiveFloat
     range: tuple[float, float]
 
+    @model_validator(mode="after")
+    def _exists(self) -> Self:
+        low, high = self.range
+        if not low < self.mean < high or (self.shape in ("lognormal", "count") and self.mean <= 0):
+            raise ValueError("the mean must lie within the range, and above 0 for a lognormal or a count")
+        if self.shape == "beta" and self.sd**2 >= (self.mean - low) * (high - self.mean):
+            raise ValueError("no beta distribution on this range has so large an sd")
+        return self
+
     def quantile(self, rank: Floats) -> Floats:
         low, high = self.range
         if self.shape == "count":
@@ -90,7 +100,7 @@ class Population:
         self.terms: dict[str, Floats] = {}
         names = sorted({block for trait in traits.values() for block in trait.blocks})
         factors = {name: generator.standard_normal(size) for name in names}
-        ids = pl.select(patient_id=pl.format("SIM-{}", pl.int_range(1, size + 1).cast(pl.String).str.zfill(5)))
+        ids = pl.DataFrame({ID: [f"{SIMULATED_ID}{number:05}" for number in range(1, size + 1)]})
         columns = []
         for name, trait in traits.items():
             own_share = np.sqrt(1 - sum(loading**2 for loading in trait.blocks.values()))
@@ -116,7 +126,9 @@ class Population:
             self.terms[name] = true
             return rounded(name, true, 0)
         self.terms[name] = (true - true.mean()) / (true.std() or 1.0)
-        return rounded(name, np.clip(generator.normal(true, trait.measurement_sd), *trait.range), trait.digits)
+        return rounded(
+            name, np.clip(generator.normal(true, trait.measurement_sd), *trait.range), trait.digits
+        )
 
 
 def rounded(name: str, values: Floats, digits: int) -> pl.Series:
