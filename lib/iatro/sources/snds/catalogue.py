@@ -11,6 +11,7 @@ _MISFILED = (
     ("DEPAMIDE|VALPROMIDE", "N03AG02", "VALPROMIDE"),
     ("ALEPSAL", "N03AA02", "PHENOBARBITAL"),
     ("BUCCOLAM", "N05CD08", "MIDAZOLAM"),
+    ("PREVISCAN|FLUINDIONE", "B01AA12", "FLUINDIONE"),
 )
 # WHO moved the gabapentinoids. One code for each keeps a person's treatment whole across catalogues.
 _MOVED = {"N02BF01": "N03AX12", "N02BF02": "N03AX16"}
@@ -51,7 +52,7 @@ def dose_products(catalogue: pl.DataFrame, overrides: pl.DataFrame) -> pl.DataFr
     text = catalogue.cast(pl.String)
     products = (
         text.hstack(pack_contents(text))
-        .join(given.cast({"cip13": pl.String}), on="cip13", how="full", coalesce=True)
+        .join(given.cast({"cip13": pl.String}), on="cip13", how="full", coalesce=True, validate="1:1")
         .with_columns(label=_label())
         .pipe(_with_substance)
         .with_columns(mg_per_unit=pl.col("mg_per_unit") * _salt_factor())

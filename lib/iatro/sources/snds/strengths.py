@@ -155,7 +155,9 @@ def _named_mg(column: str) -> pl.Expr:
     bare, as_listed = field["per_unit"].is_null(), _close(amount, listed)
     is_pack_weight = _close(amount, size * 1000) & ~as_listed
     # `AMOXICILLINE 250MG` on a bottle of syrup is per spoonful, and a number of grams is often a sachet's.
-    omits_its_volume = _close(amount, pl.coalesce(_amount("by_a"), _amount("by_b"))) | (size > _LARGEST_AMPOULE_ML)
+    omits_its_volume = _close(amount, pl.coalesce(_amount("by_a"), _amount("by_b"))) | (
+        size > _LARGEST_AMPOULE_ML
+    )
     far_off = ~(amount / listed).is_between(0.5, 2, closed="none")
     # The pack's volume may include a solvent, which holds no drug.
     whole_vial = _mentions("INJ") & field["per"].is_not_null() & ((size == 2 * _bulk(reading)) | as_listed)
