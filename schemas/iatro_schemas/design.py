@@ -7,7 +7,9 @@ from iatro_schemas.table import DATE, FLAG, INT, LONG, REAL, TEXT, Column, Table
 
 OUTCOME = Column("outcome", TEXT, "The adverse event; `any` pools them")
 INDEX_DATE = Column("index_date", DATE, "The day of admission")
-MONTHS_BEFORE = Column("months_before", INT, "30-day months counted back; 0 ends the day before the index date")
+MONTHS_BEFORE = Column(
+    "months_before", INT, "30-day months counted back; 0 ends the day before the index date"
+)
 SMOOTHED = Column("smoothed_mg_day", REAL, "(previous + 4 x this + next) / 6 of the months' mg a day")
 SPLIT = Column("split", TEXT, "test, or fold1 to fold5; a hash of the person")
 
@@ -35,9 +37,14 @@ _STEP = (
     Column("step", TEXT, "What the people who remain have in common"),
     Column("persons", LONG, "People who remain"),
 )
-COHORT_ATTRITION = Table("cohort_attrition", "From everyone in the claims to the cohort", ("position",), _STEP)
+COHORT_ATTRITION = Table(
+    "cohort_attrition", "From everyone in the claims to the cohort", ("position",), _STEP
+)
 ATTRITION = Table(
-    "attrition", "From everyone in the claims to the matched cases", ("outcome", "position"), (OUTCOME, *_STEP)
+    "attrition",
+    "From everyone in the claims to the matched cases",
+    ("outcome", "position"),
+    (OUTCOME, *_STEP),
 )
 
 MONTHLY_DOSES = Table(

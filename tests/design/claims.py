@@ -51,9 +51,9 @@ class Claims:
         self.conditions.append({"person_id": who, **row})
         return self
 
-    def stay(self, who, admitted, *codes, nights=2, ward="general", kind="inpatient"):
+    def stay(self, who, admitted, *codes, nights=2, ward="general", kind="inpatient", stay_id=None):
         """A code is primary unless given with its role. A stay with `nights=None` is still open."""
-        ids = {"stay_id": f"s{len(self.stays)}-{who}", "person_id": who}
+        ids = {"stay_id": stay_id or f"s{len(self.stays)}-{who}", "person_id": who}
         discharged = None if nights is None else day(admitted) + timedelta(nights)
         self.stays.append(
             {**ids, "admitted": day(admitted), "discharged": discharged, "ward": ward, "kind": kind}

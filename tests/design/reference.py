@@ -152,11 +152,25 @@ def hashes(seed, purpose, keys):
     return texts.select(draw(seed, purpose, "key")).to_series().to_list()
 
 
+def events_in(claims, stay_id, study):
+    """The places of the outcomes that the stay carries."""
+    coded = [row for row in claims.diagnoses if row["stay_id"] == stay_id]
+    return [
+        place
+        for place, outcome in enumerate(study.outcomes.values())
+        if any(
+            holds(outcome, d["icd10"]) and d["role"] in (outcome.roles or study.cases.roles) for d in coded
+        )
+    ]
+
+
 def index_days(claims, person, study, seed):
     """Admissions and, for `cohort` controls, one day at home in each month: (day, ward, stay_id)."""
     who = person["person_id"]
     stays = of(claims.stays, who)
-    days = sorted((s["admitted"], s["ward"], s["stay_id"]) for s in stays if s["kind"] == "inpatient")
+    days = [(s["admitted"], s["ward"], s["stay_id"]) for s in stays if s["kind"] == "inpatient"]
+    # Admissions on one day are ordered by what they carry, last outcome first, before their ids.
+    days.sort(key=lambda each: (*each[:2], events_in(claims, each[2], study)[::-1], each[2]))
     if study.matching.controls == "cohort":
         months = [plus_months(START, n) for n in range(60)]
         for month, lot in zip(months, hashes(seed, "day", [(who, month) for month in months]), strict=True):
@@ -190,9 +204,6 @@ def candidates(claims, study, seed):
             if not (plus_months(entry, 18) <= index <= END and 18 <= age(person["birth_date"], index) <= 65):
                 continue
             earlier, charlson = history(coded, conditions, index, study)
-            carried = [
-                s["icd10"] for s in coded if s["stay_id"] == stay_id and s["role"] in study.cases.roles
-            ]
             row = {
                 "person_id": who,
                 "stay_id": stay_id,
@@ -206,7 +217,7 @@ def candidates(claims, study, seed):
             )
             row["disorders"] = [name for name, (day, _) in met.items() if day < index]
             row["comorbidities"] = lists_holding(study.comorbidities, earlier)
-            row["events"] = lists_holding(study.outcomes, carried)
+            row["events"] = [study.outcome_names[place] for place in events_in(claims, stay_id, study)]
             rows.append(row | {"earlier": lists_holding(study.outcomes, earlier), "ever": ever})
             keys.append((who, index, ward or "", seen[index, ward]))
             seen[index, ward] += 1
@@ -219,10 +230,19 @@ def alike(case, control, rules):
     return near and all(case[name] == control[name] for name in exact)
 
 
+def first_cases(rows, outcomes):
+    """Each person's first case, in the order of the lots."""
+    first = {}
+    for row in rows:
+        if outcomes & set(row["events"]) and not outcomes & set(row["earlier"]):
+            first.setdefault(row["person_id"], row)
+    return sorted(first.values(), key=lambda row: row["lot"])
+
+
 def matched_sets(rows, outcomes, rules):
     """Each set as a list of candidates, its case first. `outcomes` are pooled."""
     at_risk = sorted((row for row in rows if not outcomes & set(row["earlier"])), key=lambda row: row["lot"])
-    cases = [row for row in at_risk if outcomes & set(row["events"])]
+    cases = first_cases(rows, outcomes)
     free = {
         "risk-set": [row for row in at_risk if not outcomes & set(row["events"])],
         "never-case": [row for row in at_risk if not outcomes & set(row["ever"])],

@@ -5,7 +5,7 @@ from datetime import date
 import polars as pl
 
 from iatro.design.attrition import remaining
-from iatro.design.codes import NO_BITS, has_any
+from iatro.design.codes import NO_BITS, as_bits, has_any
 from iatro.design.history import coded_records, with_history
 from iatro.design.hospital import hospital_days
 from iatro.design.timeline import ints, moment, numbered
@@ -13,12 +13,17 @@ from iatro.draws import draw
 from iatro.settings.design import ANY, DesignSettings
 
 _COLUMNS = ("person_id", "stay_id", "index_date", "ward", "sex", "charlson", "disorders", "comorbidities")
-_OUTCOME_BITS = ("events", "earlier", "ever")  # in this stay; on record before it; on record at any time
+# The outcomes in this stay; in an eligible stay that began first; on record before it; on record at any time.
+_OUTCOME_BITS = ("events", "counted", "earlier", "ever")
 
 
 def outcome_bits(settings: DesignSettings) -> dict[str, int]:
     bits = {name: 1 << place for place, name in enumerate(settings.outcome_names)}
     return {**bits, ANY: sum(bits.values())}
+
+
+def is_case(bits: int) -> pl.Expr:
+    return has_any("events", bits) & ~has_any("earlier", bits) & ~has_any("counted", bits)
 
 
 def find_candidates(
@@ -41,6 +46,7 @@ def find_candidates(
     records = coded_records(conditions, stays, diagnoses, settings).join(numbers, on="person_id")
     steps = _eligibility(settings, start, end)
     days, counts = remaining(_admissions(stays, records).join(members, on="person_id"), steps)
+    days = _with_counted(days, len(settings.outcomes))
     if settings.matching.controls == "cohort":
         at_home = _days_at_home(members, stays, seed, end).filter(*steps.values())
         days = pl.concat([days, at_home], how="diagonal")
@@ -77,7 +83,7 @@ def _admissions(stays: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
         stays.filter(pl.col("kind") == "inpatient")
         .select("person_id", "stay_id", "ward", index_date="admitted")
         .join(events, on="stay_id", how="left")
-        .sort("person_id", "index_date", "ward", "stay_id")
+        .sort("person_id", "index_date", "ward", "events", "stay_id")
         .with_columns(repeat=_place_among_equals(pl.struct("person_id", "index_date", "ward")))
     )
 
@@ -85,6 +91,14 @@ def _admissions(stays: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
 def _place_among_equals(sorted_key: pl.Expr) -> pl.Expr:
     place = pl.int_range(pl.len())
     return place - pl.when(sorted_key.is_first_distinct()).then(place).forward_fill()
+
+
+def _with_counted(admissions: pl.DataFrame, outcomes: int) -> pl.DataFrame:
+    """A transfer begins before the first stay is on record, and would make one event a case twice."""
+    carries = (has_any("events", 1 << bit) for bit in range(outcomes))
+    counted = as_bits(each.cum_sum().over("person") > each.cast(pl.UInt32) for each in carries)
+    with_events = admissions.drop_nulls("events").sort("index_date", "ward", "repeat")
+    return admissions.join(with_events.select("stay_id", counted=counted), on="stay_id", how="left")
 
 
 def _days_at_home(members: pl.DataFrame, stays: pl.DataFrame, seed: int, end: date) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from itertools import groupby
 import numpy as np
 import polars as pl
 
-from iatro.design.candidates import outcome_bits
+from iatro.design.candidates import is_case, outcome_bits
 from iatro.design.codes import as_names, has_any
 from iatro.design.pools import AGES, Pools
 from iatro.design.timeline import Ints, ints
@@ -46,6 +46,7 @@ def _in_cells(candidates: pl.DataFrame, rules: Matching) -> pl.DataFrame:
             "row",
             "month",
             "events",
+            "counted",
             "earlier",
             "ever",
             admitted=pl.col("stay_id").is_not_null(),
@@ -67,7 +68,7 @@ def _can_be_control(bits: int, rules: Matching) -> pl.Expr:
 
 def _sets(ordered: pl.DataFrame, bits: int, rules: Matching) -> pl.DataFrame:
     """Each member's `row` among the candidates, beside the row of its set's case."""
-    cases = ordered.filter(has_any("events", bits), ~has_any("earlier", bits)).sort("month", "lot")
+    cases = ordered.filter(is_case(bits)).sort("month", "lot")
     controls = (
         ordered.lazy().filter(_can_be_control(bits, rules)).select("cell", "person", "lot", "row").collect()
     )
