@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 import torch
-from scipy.special import logit
 from torch import Tensor, nn
 
+from iatro.models.logistic import Logistic
 from iatro.models.lstm import LSTM
 from iatro.models.preparation import Scaler
 from iatro.models.recipes import NetworkRecipe
@@ -34,17 +34,17 @@ def one_thread() -> Iterator[None]:
 class VisitNetwork(Model):
     module: nn.Module
     scaler: Scaler
-    # Class weights teach a network that half the rows are events. These log odds put the prevalence back.
-    prior: Floats
+    # Platt scaling, on the validation rows. Class weights shift a network's output, and stopping on AUC
+    # leaves its scale to chance: without this, the folds' scores could not be stacked as one column.
+    calibration: Logistic
 
     @classmethod
     @one_thread()
     def fit(cls, name: str, recipe: NetworkRecipe, training: Samples, validation: Samples, seed: int) -> Self:
         scaler = Scaler.learn(training.visits[training.observed])
         module = _built(name, recipe, len(scaler.mean), seed)
-        network = cls(module, scaler, logit(training.labels.mean(keepdims=True)))
         both = Samples.joined(training, validation)
-        visits, observed = network.inputs(both)
+        visits, observed = tensors(both, scaler)
         train(
             module,
             lambda rows: module(visits[rows], observed[rows]),
@@ -55,33 +55,38 @@ class VisitNetwork(Model):
             ),
             seed + 1,
         )
-        return network
+        return cls(module, scaler, Logistic.fit(_outputs(module, scaler, validation), validation.labels))
 
     @classmethod
     def restore(cls, name: str, recipe: NetworkRecipe, arrays: Arrays) -> Self:
         scaler = Scaler(**part_of(arrays, "scaler"))
         module = _built(name, recipe, len(scaler.mean), seed=0)
         module.load_state_dict({key: torch.tensor(v) for key, v in part_of(arrays, "weights").items()})
-        return cls(module.eval(), scaler, arrays["prior"])
+        return cls(module.eval(), scaler, Logistic.restore(part_of(arrays, "calibration")))
 
-    def inputs(self, samples: Samples) -> tuple[Tensor, Tensor]:
-        """The standardised visits, and which of them count."""
-        return torch.from_numpy(self.scaler.scaled(samples.visits)).float(), torch.from_numpy(
-            samples.observed
-        )
-
-    @one_thread()
     def scores(self, samples: Samples) -> Floats:
-        visits, observed = self.inputs(samples)
-        logits = logits_of(lambda rows: self.module(visits[rows], observed[rows]), torch.arange(len(samples)))
-        return logits.double().numpy() + self.prior
+        return self.calibration.log_odds(_outputs(self.module, self.scaler, samples))
 
     def parameters(self) -> int:
-        return sum(weights.numel() for weights in self.module.parameters())
+        return sum(weights.numel() for weights in self.module.parameters()) + self.calibration.parameters()
 
     def arrays(self) -> Arrays:
         weights = {key: value.numpy() for key, value in self.module.state_dict().items()}
-        return {"prior": self.prior, **nested({"scaler": self.scaler.arrays(), "weights": weights})}
+        return nested(
+            {"scaler": self.scaler.arrays(), "weights": weights, "calibration": self.calibration.arrays()}
+        )
+
+
+def tensors(samples: Samples, scaler: Scaler) -> tuple[Tensor, Tensor]:
+    """The standardised visits, and which of them count."""
+    return torch.from_numpy(scaler.scaled(samples.visits)).float(), torch.from_numpy(samples.observed)
+
+
+@one_thread()
+def _outputs(module: nn.Module, scaler: Scaler, samples: Samples) -> Floats:
+    visits, observed = tensors(samples, scaler)
+    logits = logits_of(lambda rows: module(visits[rows], observed[rows]), torch.arange(len(samples)))
+    return logits.double().numpy()[:, None]
 
 
 def _built(name: str, recipe: NetworkRecipe, features: int, seed: int) -> nn.Module:

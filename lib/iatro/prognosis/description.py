@@ -45,6 +45,13 @@ def _summarised(
         yield label, "count", count, None
 
 
+def with_shades(means: pl.DataFrame) -> pl.DataFrame:
+    """`shade` runs from 0 at a feature's lowest mean to 1 at its highest."""
+    mean = pl.col("mean")
+    shade = (mean - mean.min()) / (mean.max() - mean.min())
+    return means.with_columns(shade=shade.over("feature").fill_nan(0.5))
+
+
 def patients_by_outcome(samples: Samples) -> tuple[int, int]:
     """How many patients have an event in some row, and how many in none."""
     with_event = len(set(samples.patients[samples.labels == 1]))

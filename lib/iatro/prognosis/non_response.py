@@ -9,12 +9,14 @@ from iatro.models.samples import Samples
 from iatro.models.stacking import ENSEMBLE, Stack
 from iatro.prognosis.attribution import importance, shap_of
 from iatro.prognosis.columns import ID, Source, empty_columns, feature_table, features
+from iatro.prognosis.description import with_shades
 from iatro.prognosis.settings import Column, NonResponse
 from iatro.prognosis.study import Cohort, CohortStudy, Tables, Tested
 from iatro.stats.curves import equal_bins
 
 WEEK8 = "week8_madrs"
-EVERYONE = "All"
+EVERYONE, BOOSTED = "All", "boosted"
+_PHENOTYPES = {**dict.fromkeys(("subtype", "response", "feature", "domain"), pl.String), "mean": pl.Float64}
 _REDUCTION = 1 - pl.col(WEEK8) / pl.col("madrs")
 _PATIENTS_A_RISK_GROUP = 15
 
@@ -50,28 +52,15 @@ class NonResponseStudy(CohortStudy[NonResponse]):
         return Samples(patients, cohort.patients["event"].to_numpy(), table, cohort.visits, 0 * patients)
 
     def describe(self, cohort: Cohort) -> Tables:
-        """Each subtype's responders and non-responders; `normalised` runs from the lowest group to the highest."""
+        """The means of each subtype's responders and non-responders."""
         columns, rows = self.settings.columns, []
         for place, subtype in enumerate(columns["subtype"].levels or ()):
             for event, response in enumerate(("responders", "non-responders")):
                 group = cohort.patients.filter(subtype=place, event=event)
-                rows += [
-                    (
-                        subtype,
-                        response,
-                        columns[name].label,
-                        columns[name].domain,
-                        cohort.group_mean(group[name].to_numpy()),
-                    )
-                    for name in self.settings.phenotype
-                ]
-        schema = {
-            **dict.fromkeys(("subtype", "response", "feature", "domain"), pl.String),
-            "mean": pl.Float64,
-        }
-        mean = pl.col("mean")
-        normalised = ((mean - mean.min()) / (mean.max() - mean.min())).over("feature").fill_nan(0.5)
-        return {"phenotypes": pl.DataFrame(rows, schema, orient="row").with_columns(normalised=normalised)}
+                for name in self.settings.phenotype:
+                    mean = cohort.group_mean(group[name].to_numpy())
+                    rows.append((subtype, response, columns[name].label, columns[name].domain, mean))
+        return {"phenotypes": with_shades(pl.DataFrame(rows, _PHENOTYPES, orient="row"))}
 
     def explain(self, tested: Tested) -> Tables:
         shap = self._shap(tested)
@@ -103,7 +92,7 @@ class NonResponseStudy(CohortStudy[NonResponse]):
             importance(values[rows], tested.samples.table[rows], named).with_columns(
                 of=pl.lit(model), subtype=pl.lit(group)
             )
-            for model, values in {ENSEMBLE: stack_shap(stack, of), "boosted": boosted}.items()
+            for model, values in {ENSEMBLE: stack_shap(stack, of), BOOSTED: boosted}.items()
             for group, rows in {EVERYONE: np.ones(len(subtype), dtype=bool), **groups}.items()
             if tested.cohort.may_show(int(rows.sum()))
         )

@@ -45,7 +45,9 @@ class Saved(Generic[Kind]):
         return notes
 
 
-def save(folder: Path, settings: Settings, analyses: dict[str, Arrays], cohort: Cohort, seed: int) -> None:
+def save_model(
+    folder: Path, settings: Settings, analyses: dict[str, Arrays], cohort: Cohort, seed: int
+) -> None:
     weights = safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in nested(analyses).items()})
     description = Description(
         format=FORMAT,

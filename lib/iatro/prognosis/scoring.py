@@ -13,7 +13,7 @@ from iatro.stats.bootstrap import Bootstrap, Estimate, Statistic
 from iatro.stats.curves import calibration_line, equal_bins, net_benefit, roc
 from iatro.stats.metrics import Flags, Floats
 
-ORACLE = "oracle"
+ORACLE, TREAT_ALL = "oracle", "treat_all"
 _FALSE_POSITIVE_RATES = np.linspace(0, 1, 101)
 _DECISION_THRESHOLDS = np.arange(2, 76) / 100
 _ROWS_A_BIN = 25
@@ -106,7 +106,7 @@ def decision_curves(scored: Scored) -> pl.DataFrame:
         benefit = net_benefit(scored.labels, risks, at=_DECISION_THRESHOLDS)
         return pl.DataFrame({"model": model, "threshold": _DECISION_THRESHOLDS, "net_benefit": benefit})
 
-    policies = {**scored.risks, "treat_all": np.ones(len(scored.labels))}
+    policies = {**scored.risks, TREAT_ALL: np.ones(len(scored.labels))}
     return pl.concat(curve(*policy) for policy in policies.items())
 
 

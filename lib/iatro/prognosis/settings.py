@@ -35,6 +35,7 @@ class Protocol(Section):
     visits: int = Field(ge=2)
     landmarks: list[PositiveInt] = Field(min_length=1)
     horizon: PositiveInt
+    titrated_by: PositiveInt | None = None
 
     @model_validator(mode="after")
     def _within_follow_up(self) -> Self:
