@@ -18,6 +18,7 @@ Matrix = Any  # a NumPy array or a SciPy CSR array; everything here takes either
 
 MAX_STEPS = 100
 _SETTLED = 1e-7  # the most that the last step may change any control's log odds
+_PROFILE_SETTLED = 1e-4  # a profile needs only the height, whose error is about the square of this
 _BLOCK_CELLS = 1_000_000
 
 
@@ -134,7 +135,7 @@ def climb(contrasts: Contrasts, start: Floats, firth: bool = False, held: int | 
         except linalg.LinAlgError:
             break
         move = np.abs(contrasts.differences @ step).max(initial=0)
-        if move < _SETTLED:
+        if move < (_SETTLED if held is None else _PROFILE_SETTLED):
             return Summit(Point(contrasts, point.coefficients + step, firth), settled=True)
         if (higher := _gaining(point, step)) is None:
             break
@@ -146,7 +147,10 @@ def _gaining(point: Point, step: Floats) -> Point | None:
     promised, rounding = float(point.gradient @ step), 1e-13 * (1 + abs(point.height))
     for share in 0.5 ** np.arange(40):
         trial = Point(point.contrasts, point.coefficients + share * step, point.firth)
-        if trial.height - point.height >= share * promised / 4 - rounding:
+        gains = trial.height - point.height >= share * promised / 4 - rounding
+        # Firth's penalty can double the curvature, so that a step lands as far beyond the summit as it
+        # began before it. Near the summit rounding hides that in the height, but not in the slope.
+        if gains and not (point.firth and trial.gradient @ step < -promised / 2):
             return trial
     return None
 
