@@ -1,0 +1,162 @@
+"""The opening section: what the study found, in words and in one table."""
+
+import polars as pl
+
+from iatro.disclosure import spell
+from iatro.report.cells import MISSING, interval, number
+from iatro.report.claims.counts import flow
+from iatro.report.claims.estimates import FALSE_DISCOVERY_RATE, IS_FINDING, IS_POOLED, estimates, findings
+from iatro.report.claims.forest import findings_forest
+from iatro.report.claims.quality import warnings
+from iatro.report.claims.results import Results, Row
+from iatro.report.claims.wording import (
+    capital,
+    counted,
+    dose,
+    listed,
+    odds_ratio,
+    probability,
+    spaced,
+    title,
+)
+from iatro.report.page import Page, Strong
+from iatro.stats.odds_ratios import TOP_FEATURES
+
+_STRONGEST = 3
+_MOST_PLOTTED = 40
+_PLOTTED_WITHOUT_FINDINGS = 10
+_RATE = f"a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}"
+_CAUTION = (
+    "These are associations, not proof of cause: the illness that a drug is given for can bring the event too. "
+    "A drug with no finding is not thereby shown to be safe."
+)
+
+
+def add_findings(page: Page, results: Results) -> None:
+    found, tested = findings(results), estimates(results).filter(~IS_POOLED).drop_nulls("odds_ratio")
+    page.section("Findings")
+    page.paragraph(Strong(_verdict(results, found)), " The strongest evidence:" if found.height else "")
+    if tested.is_empty():
+        page.bullets(results.notes)
+        return
+    if found.height:
+        page.bullets(_in_words(row) for row in found.head(_STRONGEST).iter_rows(named=True))
+        _add_table(page, results, found)
+    page.paragraph(" ".join(_context(results, found)))
+    page.notice(_CAUTION)
+    for warning in warnings(results):
+        page.notice(warning)
+    plotted = found.head(_MOST_PLOTTED) if found.height else tested.head(_PLOTTED_WITHOUT_FINDINGS)
+    page.figure(
+        "forest",
+        findings_forest(results.by_outcome(plotted)),
+        "The findings, with their 95% intervals"
+        if plotted.height == found.height
+        else f"The {counted(plotted.height, 'pair')} with the smallest p-values, with their 95% intervals",
+        "Hollow marks are not findings." if found.is_empty() else "",
+        data=plotted.select(tested.columns),
+    )
+
+
+def findings_text(results: Results) -> str:
+    """Every finding in words, for a terminal."""
+    found = findings(results)
+    label = "SIMULATED DATA: these results support no clinical decision."
+    lines = [label] if results.simulated else []
+    lines.append(_verdict(results, found))
+    if estimates(results).filter(~IS_POOLED).drop_nulls("odds_ratio").is_empty():
+        lines += [f"- {note}" for note in results.notes]
+    else:
+        lines += [f"- {pair.strong}{rest}" for pair, rest in map(_in_words, found.iter_rows(named=True))]
+        lines += [*_context(results, found), _CAUTION, *warnings(results)]
+    return "\n".join(lines) + "\n"
+
+
+def _verdict(results: Results, found: pl.DataFrame) -> str:
+    tested = estimates(results).filter(~IS_POOLED)["odds_ratio"].count()
+    if not tested:
+        return f"No drug could be tested: {_why_untested(results)}."
+    pairs = f"{counted(tested, 'drug-event pair')} tested"
+    if found.is_empty():
+        return f"Of the {pairs}, none stands out at {_RATE}."
+    return f"Of the {pairs}, {found.height:,} stand{'s' * (found.height == 1)} out at {_RATE}."
+
+
+def _why_untested(results: Results) -> str:
+    emptied = flow(results["attrition"]).filter(persons=0)
+    if emptied.height and results["odds_ratios"].is_empty():
+        return f'nobody remains after the step "{emptied["step"][0]}"'
+    return "too few matched sets differ in the dose of any drug under study"
+
+
+def _in_words(row: Row) -> tuple[Strong, str]:
+    low, high = number(row["ci_low"]), number(row["ci_high"])
+    return (
+        Strong(f"{capital(row['drug'])} and {spaced(row['outcome'])}"),
+        f": {number(row['odds_ratio'])} times the odds for each {dose(row['unit_mg_day'])} a day "
+        f"(95% interval {low} to {high}{'; Firth’s estimate' * (row['status'] == 'separated')}).",
+    )
+
+
+def _context(results: Results, found: pl.DataFrame) -> list[str]:
+    """What the table does not say."""
+    rows, sentences = estimates(results).drop_nulls("odds_ratio"), []
+    if lower := found.filter(pl.col("odds_ratio") < 1).height:
+        sentences.append(f"In {counted(lower, 'finding')}, a higher dose goes with lower odds.")
+    only_pooled = rows.filter(IS_FINDING, IS_POOLED).join(found, on="atc", how="anti", maintain_order="left")
+    if only_pooled.height:
+        drugs = (f"{row['drug']}, {odds_ratio(row)}" for row in only_pooled.iter_rows(named=True))
+        sentences.append(f"Found only with all events pooled: {'; '.join(drugs)}.")
+    if untested := [name for name in results.study.outcome_names if name not in rows["outcome"]]:
+        sentences.append(f"No drug could be tested for {listed(map(spaced, untested), 'or')}.")
+    return [*sentences, _network(results)]
+
+
+def _network(results: Results) -> str:
+    scored = results["model_summary"].filter(model="bigru").drop_nulls("auc")
+    if scored.is_empty():
+        return "No network could be scored."
+    row = scored.row(0, named=True)
+    auc = interval(row["auc"], row["auc_low"], row["auc_high"])
+    gain = interval(row["gain"], row["gain_low"], row["gain_high"])
+    doses = "" if row["gain"] is None else f"; seeing the doses adds {gain} to it"
+    return f"The network tells cases from other subjects with a mean AUC of {auc}{doses}."
+
+
+def _add_table(page: Page, results: Results, found: pl.DataFrame) -> None:
+    found = pl.concat(results.by_outcome(found).values())
+    page.table(
+        "findings",
+        pl.DataFrame([_cells(row) for row in found.iter_rows(named=True)]),
+        "Drugs and events that go together",
+        "Odds ratios are for one more unit of daily dose in the month before admission, with all drugs in one "
+        f"model. SHAP agrees if the drug is among the network’s {TOP_FEATURES} strongest inputs for the event, in "
+        "the same direction. The months that matter hold half of the drug’s importance; an even spread needs "
+        f"{-(-results.study.window_months // 2)}."
+        + " * Firth’s estimate: the dose separates cases from controls."
+        * ("separated" in found["status"]),
+        data=found,
+    )
+
+
+def _cells(row: Row) -> dict[str, str]:
+    months = row["months_to_half"]
+    return {
+        "Event": title(row["outcome"]),
+        "Drug": row["drug"],
+        "Unit a day": dose(row["unit_mg_day"]),
+        "Odds ratio (95% interval)": odds_ratio(row) + "*" * (row["status"] == "separated"),
+        "q-value": probability(row["q_value"]),
+        "Exposed cases / controls": f"{spell(row['exposed_cases'])} / {spell(row['exposed_controls'])}",
+        "SHAP agrees": _agreement(row),
+        "Months that matter": MISSING if months is None else f"last {months}",
+    }
+
+
+def _agreement(row: Row) -> str:
+    rank, direction = row["shap_rank"], row["direction"]
+    if rank is None:
+        return MISSING
+    if rank > TOP_FEATURES or direction is None:
+        return f"no, rank {rank}"
+    return f"{'yes' if (direction > 0) == (row['odds_ratio'] > 1) else 'opposite'}, rank {rank}"

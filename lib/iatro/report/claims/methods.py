@@ -1,0 +1,127 @@
+"""The methods, worded from the settings that made the results."""
+
+import polars as pl
+
+from iatro.report.claims.estimates import FALSE_DISCOVERY_RATE
+from iatro.report.claims.results import Results
+from iatro.report.claims.wording import counted, listed, spaced, title
+from iatro.report.page import Page, Strong
+from iatro.settings.codes import CodeList
+from iatro.settings.study import Study
+
+_CONTROLS = {
+    "risk-set": "admitted in the same calendar month with no record of the event so far",
+    "never-case": "admitted in the same calendar month who never had the event",
+    "cohort": "who were out of hospital on a day of the same calendar month, with no record of the event so far",
+}
+_MATCHED = {"disorders": "the cohort’s disorders", "charlson": "Charlson index"}
+_COMPARATORS = {
+    "no_drugs": "the same network without doses",
+    "xgboost": "XGBoost",
+    "random_forest": "a random forest",
+}
+
+
+def add_methods(page: Page, results: Results) -> None:
+    study = results.study
+    page.section("Methods")
+    parts = {"Design": _design, "Matching": _matching, "Doses": _doses, "Odds ratios": _odds_ratios}
+    if results["model_summary"].height:
+        parts["Models"] = _models
+    for heading, worded in parts.items():
+        page.paragraph(Strong(f"{heading}."), f" {worded(study)}")
+    lists = [
+        *(("Disorder", name, codes, "") for name, codes in study.cohort.disorders.items()),
+        *(
+            ("Event", name, codes, ", ".join(codes.roles or study.cases.roles))
+            for name, codes in study.outcomes.items()
+        ),
+        *(("Comorbidity", name, codes, "") for name, codes in study.comorbidities.items()),
+    ]
+    rows = [(kind, title(name), _codes(codes), roles) for kind, name, codes, roles in lists]
+    columns = ("Kind", "Name", "ICD-10 codes, matched by prefix", "Diagnoses that make a case")
+    page.table("code_lists", pl.DataFrame(rows, schema=columns, orient="row"), "Code lists")
+    if results.notes:
+        page.subsection("Notes from the run")
+        page.bullets(results.notes)
+
+
+def period(study: Study) -> str:
+    start, end = (day and f"{day.day} {day:%B %Y}" for day in (study.period.start, study.period.end))
+    return f"from {start} to {end}" if end else f"from {start}"
+
+
+def _codes(codes: CodeList) -> str:
+    return " ".join(codes.codes) + (f", except {' '.join(codes.except_codes)}" if codes.except_codes else "")
+
+
+def _design(study: Study) -> str:
+    cohort = study.cohort
+    routes = {
+        "condition": "a long-term condition",
+        "stay": f"a hospital stay within {counted(cohort.stay_years, 'year')}",
+        "stay_and_purchases": f"a stay within {counted(cohort.old_stay_years, 'year')} with "
+        f"{counted(cohort.purchases, 'purchase')} of a related drug within {counted(cohort.purchase_years, 'year')}",
+    }
+    return (
+        f"This is a nested case-control study of claims {period(study)}. People entered the cohort with "
+        f"{listed(map(spaced, study.disorder_names), 'or')}, shown by "
+        f"{listed((routes[route] for route in cohort.routes), 'or')}. A case was an inpatient admission with the "
+        f"event, at age {cohort.min_age} to {cohort.max_age} and at least {counted(study.window_months, 'month')} "
+        "after entry, of someone with no earlier record of that event. Its first day is the index date."
+    )
+
+
+def _matching(study: Study) -> str:
+    matching = study.matching
+    exact = [name for name in matching.exact if name != "ward" or matching.controls != "cohort"]
+    years = matching.age_tolerance_years
+    age = f"age within {counted(years, 'year')}" if years else "age"
+    variables = [*(_MATCHED.get(name, name) for name in exact), age]
+    controls = "one control" if matching.ratio == 1 else f"up to {matching.ratio} controls"
+    return (
+        f"Each case was matched to {controls} from among members {_CONTROLS[matching.controls]}. They were "
+        f"matched on {listed(variables)}, as known before the index date. Ties were broken with seed {study.seed}."
+    )
+
+
+def _doses(study: Study) -> str:
+    drugs, doses = study.drugs, study.doses
+    excepted = f", except {listed(drugs.except_atc)}" if drugs.except_atc else ""
+    end = f"{counted(doses.lag_days, 'day')} before the index date" if doses.lag_days else "the index date"
+    return (
+        f"The drugs studied were those under ATC {listed(drugs.atc)}{excepted}. Each purchase was spread evenly "
+        f"until the next, if that came within {counted(doses.max_gap_days, 'day')}. Otherwise it lasted its labelled "
+        f"supply or the mean of the latest intervals, or {counted(doses.lone_days, 'day')} if it stood alone. Daily "
+        f"doses were averaged over {counted(study.window_months, 'month')} of 30 days counted back from {end}, "
+        "from earlier purchases only, and smoothed across neighbouring months."
+    )
+
+
+def _odds_ratios(study: Study) -> str:
+    fits = study.odds_ratios
+    adjusted = ", adjusted for hospital days 1-30, 31-90 and 91-180 before" * fits.adjust_for_hospital_days
+    cap = f" Doses were capped at the {fits.dose_cap_quantile:g} quantile among each drug’s users."
+    return (
+        "For each event, conditional logistic regression on the latest month’s smoothed dose took together every "
+        f"drug whose dose differed within at least {counted(fits.min_discordant_sets, 'set')}{adjusted}."
+        f"{cap * (fits.dose_cap_quantile < 1)} Firth’s method was used under separation. Benjamini-Hochberg "
+        "q-values were taken over all drugs and events, the pooled events included. A finding has a q-value of "
+        f"{FALSE_DISCOVERY_RATE} or less."
+    )
+
+
+def _models(study: Study) -> str:
+    models = study.models
+    sizes = [str(size) for size in dict.fromkeys(models.hidden_sizes)]
+    size = f"hidden size {listed(sizes, 'or')}{', chosen by five-fold AUC' * (len(sizes) > 1)}"
+    sets = f"at most {models.max_sets:,} of the pooled sets" if models.max_sets else "the pooled sets"
+    others = [_COMPARATORS[name] for name in models.comparators]
+    compared = f" It was compared with {listed(others)}." if others else ""
+    return (
+        f"A bidirectional GRU ({size}) read each month’s doses and whether it held a hospital day, with age, sex "
+        f"and disorders, on {sets}. It was trained in five folds with a learning rate of {models.learning_rate:g} "
+        f"for at most {counted(models.max_epochs, 'epoch')}, stopping after {models.patience} without improvement. "
+        f"A fifth of the people were held out for testing.{compared} SHAP values were estimated by expected "
+        "gradients on the test subjects, against a background of training subjects."
+    )

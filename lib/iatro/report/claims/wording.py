@@ -1,0 +1,62 @@
+"""Names and numbers as the report spells them."""
+
+import re
+from collections.abc import Iterable
+
+from iatro.report.cells import MISSING, interval
+from iatro.report.claims.results import Row
+from iatro.settings.design import ANY
+from iatro.settings.study import Study
+
+_LABEL_LENGTH = 26
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Control characters would break an SVG file, or steer the terminal that prints the findings."""
+    return _UNPRINTABLE.sub(" ", text)
+
+
+def drug(study: Study, atc: str) -> str:
+    return printable(study.drug_name(atc))
+
+
+def spaced(name: str) -> str:
+    """The name of an outcome, disorder or variable, within a sentence."""
+    return "any event" if name == ANY else name.replace("_", " ")
+
+
+def title(name: str) -> str:
+    return capital(spaced(name))
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def clipped(label: str, length: int = _LABEL_LENGTH) -> str:
+    """Short enough for a figure."""
+    return label if len(label) <= length else f"{label[: length - 1]}…"
+
+
+def listed(items: Iterable[str], last: str = "and") -> str:
+    *first, final = items
+    return f"{', '.join(first)} {last} {final}" if first else final
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def dose(mg_day: float) -> str:
+    return f"{float(f'{mg_day:.4g}'):,g} mg"
+
+
+def odds_ratio(row: Row) -> str:
+    return interval(row["odds_ratio"], row["ci_low"], row["ci_high"])
+
+
+def probability(value: float | None) -> str:
+    if value is None:
+        return MISSING
+    return "< 0.001" if value < 0.001 else f"{value:.3f}"
