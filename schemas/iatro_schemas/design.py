@@ -17,7 +17,7 @@ COHORT = Table(
     "cohort",
     "One row a member of the cohort",
     ("person_id",),
-    (PERSON_ID, Column("entry_date", DATE, "The day a route was first met, or the period's start if later")),
+    (PERSON_ID, Column("entry_date", DATE, "The day of the period on which the person first qualified")),
 )
 
 COHORT_DISORDERS = Table(
@@ -95,11 +95,32 @@ BALANCE = Table(
     ),
 )
 
+UNMATCHED_BALANCE = Table(
+    "unmatched_balance",
+    "Matched cases beside the cases who found no control",
+    ("outcome", "variable"),
+    (
+        OUTCOME,
+        Column("variable", TEXT, "A matching variable"),
+        Column("matched", REAL, "Its mean or share among matched cases", optional=True),
+        Column("unmatched", REAL, "Its mean or share among unmatched cases", optional=True),
+        Column("smd", REAL, "Standardised mean difference", optional=True),
+        Column("matched_cases", LONG, "The outcome's cases with a control"),
+        Column("unmatched_cases", LONG, "The outcome's cases with none"),
+    ),
+)
+
 EXPOSURE_WINDOWS = Table(
     "exposure_windows",
     "Matched subjects' doses, from purchases before the index date; months of no use have no row",
     ("person_id", "index_date", "atc", "months_before"),
-    (PERSON_ID, INDEX_DATE, ATC, MONTHS_BEFORE, SMOOTHED),
+    (
+        PERSON_ID,
+        INDEX_DATE,
+        Column("atc", TEXT, "The substance's ATC code, or the name of its group in the study file"),
+        MONTHS_BEFORE,
+        SMOOTHED,
+    ),
 )
 
 HOSPITAL_WINDOWS = Table(
@@ -116,6 +137,18 @@ HOSPITAL_WINDOWS = Table(
     ),
 )
 
+COVARIATES = Table(
+    "covariates",
+    "The study file's covariates as known before the index date: a row for every subject and covariate",
+    ("person_id", "index_date", "name"),
+    (
+        PERSON_ID,
+        INDEX_DATE,
+        Column("name", TEXT, "Its name in the study file"),
+        Column("value", REAL, "1 or 0 from code lists; empty where a file gives none", optional=True),
+    ),
+)
+
 TABLES = (
     COHORT,
     COHORT_DISORDERS,
@@ -124,6 +157,8 @@ TABLES = (
     ATTRITION,
     MATCHED_SETS,
     BALANCE,
+    UNMATCHED_BALANCE,
     EXPOSURE_WINDOWS,
     HOSPITAL_WINDOWS,
+    COVARIATES,
 )

@@ -9,9 +9,10 @@ import polars as pl
 from hypothesis import strategies as st
 
 from iatro.design.attrition import added_up, outcome_attrition
-from iatro.design.balance import balance
+from iatro.design.balance import balance, unmatched_balance
 from iatro.design.candidates import find_candidates
 from iatro.design.cohort import select_cohort
+from iatro.design.covariates import from_claims, from_files
 from iatro.design.doses import monthly_doses
 from iatro.design.matching import independent_by, match
 from iatro.design.windows import subject_windows
@@ -112,7 +113,11 @@ def through_match(claims, study=None, buckets=1, seed=1):
     tables |= by("person_id", find_candidates, tables, names, buckets, **common, start=START, end=END)
     tables |= by(independent_by(study.matching), match, tables, "candidates", buckets, **common)
     attrition = outcome_attrition(tables["cohort_attrition"], tables["counts"], tables["matched_sets"], study)
-    return tables | {"attrition": attrition, "balance": balance(tables["matched_sets"], study)}
+    return tables | {
+        "attrition": attrition,
+        "balance": balance(tables["matched_sets"], study),
+        "unmatched_balance": unmatched_balance(tables["matched_sets"], tables["unmatched_cases"], study),
+    }
 
 
 def windows(claims, subjects, study=None, buckets=1):
@@ -121,8 +126,13 @@ def windows(claims, subjects, study=None, buckets=1):
         {"person_id": pl.String, "index_date": pl.Date},
     )
     tables = claims.frames() | {"matched_sets": pl.DataFrame(rows, schema, orient="row")}
-    names = "matched_sets dispensations stays"
-    return by("person_id", subject_windows, tables, names, buckets, settings=study or settings())
+    names, study = "matched_sets dispensations stays", study or settings()
+    listed = {name: each for name, each in study.covariates.items() if each.file is None}
+    coded = by("person_id", from_claims, tables, f"{names} conditions diagnoses", buckets, covariates=listed)
+    covariates = pl.concat([coded["covariates"], from_files(tables["matched_sets"], study.covariates)])
+    return by("person_id", subject_windows, tables, names, buckets, settings=study) | {
+        "covariates": covariates
+    }
 
 
 def generated(seed, people=40):
@@ -183,6 +193,15 @@ def _add_purchases(rng, claims, who):
 seeds = st.integers(0, 2**32)
 dose_rules = st.fixed_dictionaries(
     {"max_gap_days": st.sampled_from([180, 180, 10, 1000]), "lag_days": st.sampled_from([0, 0, 1, 45])}
+)
+entry_rules = st.sampled_from(
+    [
+        {},
+        {},
+        {"no_stay_days": 3},
+        {"run_in_months": 1, "no_stay_days": 40},
+        {"run_in_months": 0, "disorders": {}, "new_users": {"atc": ["N"], "washout_days": 30}},
+    ]
 )
 matching_rules = st.fixed_dictionaries(
     {

@@ -50,6 +50,10 @@ def purchases(claims, who, prefixes, exceptions, before=date.max):
     return found
 
 
+def bought_on(claims, who, prefixes, exceptions):
+    return {day for each in purchases(claims, who, prefixes, exceptions).values() for day, _, _ in each}
+
+
 def daily_mg(bought, max_gap):
     mg_on, intervals = defaultdict(float), []
     for place, (day, mg, supply) in enumerate(bought):
@@ -120,8 +124,7 @@ def first_met(claims, who, disorder):
         if s["discharged"] and holds(disorder, s["icd10"])
         if s["role"] != "associated" or s["ward"] == "psychiatric"
     ]
-    bought = purchases(claims, who, disorder.drugs, disorder.except_drugs)
-    dates = {day for each in bought.values() for day, _, _ in each}
+    dates = bought_on(claims, who, disorder.drugs, disorder.except_drugs)
     # A route can first be met only when the period starts or when something is recorded.
     for day in sorted({START, *discharges, *dates, *(c["start_date"] for c in conditions)}):
         if not START <= day <= END:
@@ -142,9 +145,47 @@ def cohort(claims, study):
     for person in claims.persons:
         who, alive = person["person_id"], (person["death_date"] or START) >= START
         met = {name: first_met(claims, who, each) for name, each in study.cohort.disorders.items()}
-        if any(met.values()) and person["sex"] and person["birth_date"] and alive and not person["twin"]:
+        ill = any(met.values()) or not met
+        if ill and person["sex"] and person["birth_date"] and alive and not person["twin"]:
             members[who] = {name: found for name, found in met.items() if found}
     return members
+
+
+def entry_dates(claims, study):
+    """{person: entry_date}"""
+    entries, rules = {}, study.cohort.new_users
+    for who, met in cohort(claims, study).items():
+        ill_from = min((day for day, _ in met.values()), default=START)
+        if rules is None:
+            entries[who] = ill_from
+            continue
+        dates, washout = bought_on(claims, who, rules.atc, rules.except_atc), rules.washout_days * DAY
+        for day in sorted(dates):
+            if max(ill_from, START + washout) <= day <= END and not any(
+                day - washout <= d < day for d in dates
+            ):
+                entries.setdefault(who, day)
+    return entries
+
+
+def covariate(claims, who, index, rules):
+    first = index - rules.days * DAY
+    days = [s["discharged"] for s in coded_stays(claims, who) if s["discharged"] and holds(rules, s["icd10"])]
+    days += bought_on(claims, who, rules.atc, rules.except_atc)
+    conditions = [c for c in of(claims.conditions, who) if holds(rules, c["icd10"])]
+    return any(first <= day < index for day in days) or any(
+        c["start_date"] < index and (c["end_date"] or index) >= first for c in conditions
+    )
+
+
+def eligible(claims, person, entry, index, study):
+    rules, stays = study.cohort, of(claims.stays, person["person_id"])
+    run_in = 18 if rules.run_in_months is None else rules.run_in_months
+    return (
+        max(plus_months(entry, run_in), plus_months(START, 18), entry + DAY) <= index <= END
+        and 18 <= age(person["birth_date"], index) <= 65
+        and not any(in_hospital(stays, index - back * DAY) for back in range(1, rules.no_stay_days + 1))
+    )
 
 
 def hashes(seed, purpose, keys):
@@ -195,13 +236,13 @@ def lists_holding(lists, codes):
 
 
 def candidates(claims, study, seed):
-    rows, keys = [], []
-    for who, met in cohort(claims, study).items():
-        person, entry = of(claims.persons, who)[0], min(day for day, _ in met.values())
+    rows, keys, members = [], [], cohort(claims, study)
+    for who, entry in entry_dates(claims, study).items():
+        person, met = of(claims.persons, who)[0], members[who]
         coded, conditions, seen = coded_stays(claims, who), of(claims.conditions, who), defaultdict(int)
         ever = lists_holding(study.outcomes, [record["icd10"] for record in coded + conditions])
         for index, ward, stay_id in index_days(claims, person, study, seed):
-            if not (plus_months(entry, 18) <= index <= END and 18 <= age(person["birth_date"], index) <= 65):
+            if not eligible(claims, person, entry, index, study):
                 continue
             earlier, charlson = history(coded, conditions, index, study)
             row = {

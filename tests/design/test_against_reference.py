@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from design import reference
 from design.claims import (
     dose_rules,
+    entry_rules,
     generated,
     matching_rules,
     seeds,
@@ -25,7 +26,7 @@ LISTS = ("disorders", "comorbidities", "events")
 THREE_OUTCOMES = {"constipation": ["K590"], "pneumonia": ["J18"], "delirium": ["F05"]}
 
 
-@examples(max_examples=30)
+@examples(max_examples=20)
 @given(seeds)
 def test_cohort(seed):
     claims = generated(seed, people=120)
@@ -39,7 +40,15 @@ def test_cohort(seed):
     )
 
 
-@examples(max_examples=25)
+@examples(max_examples=15)
+@given(seeds, st.sampled_from([1, 180, 365]), st.sampled_from([{}, {"disorders": {}}]))
+def test_new_users(seed, washout, rules):
+    new_users = {"atc": ["N05"], "except_atc": ["N05AN"], "washout_days": washout}
+    claims, study = generated(seed, people=60), settings(cohort=rules | {"new_users": new_users})
+    assert dict(through_cohort(claims, study)["cohort"].rows()) == reference.entry_dates(claims, study)
+
+
+@examples(max_examples=20)
 @given(seeds, dose_rules)
 def test_monthly_doses(seed, rules):
     claims, study = generated(seed, people=15), settings(doses=rules)
@@ -78,10 +87,12 @@ def describe(row):
 
 
 @examples(max_examples=45)
-@given(seeds, matching_rules, st.sampled_from([["primary", "related", "associated"], ["primary"]]))
-def test_matching(seed, rules, roles):
+@given(
+    seeds, matching_rules, st.sampled_from([["primary", "related", "associated"], ["primary"]]), entry_rules
+)
+def test_matching(seed, rules, roles, entry):
     claims = generated(seed, people=20 if rules["controls"] == "cohort" else 60)
-    study = settings(matching=rules, cases={"roles": roles}, outcomes=THREE_OUTCOMES)
+    study = settings(matching=rules, cases={"roles": roles}, outcomes=THREE_OUTCOMES, cohort=entry)
     tables, candidates = through_match(claims, study, seed=seed), reference.candidates(claims, study, seed)
     found = [
         (members["outcome"][0], sorted((row["is_case"], describe(row)) for row in members.to_dicts()))

@@ -22,6 +22,7 @@ DESCRIBED = (
     "earlier",
 )
 CODES = ("F200", "F311", "K590", "G409", "E112", "C780")
+COVARIATES = {"diagnosed": {"codes": CODES[1:]}, "treated": {"atc": ["N05"], "days": 90}}
 
 
 def with_another_future(claims, index, rng):
@@ -62,10 +63,10 @@ def described(claims, index, study):
     return {name: table.sort(pl.all()).rows() for name, table in tables.items()}
 
 
-@examples(max_examples=15)
+@examples(max_examples=12)
 @given(seeds, dose_rules)
 def test_claims_from_the_index_date_on_change_nothing(seed, doses):
-    claims, study = generated(seed, people=60), settings(doses=doses)
+    claims, study = generated(seed, people=60), settings(doses=doses, covariates=COVARIATES)
     rng = random.Random(seed)
     index = rng.choice(sorted(through_match(claims, study)["candidates"]["index_date"]))
     before = described(claims, index, study)

@@ -8,7 +8,7 @@ from iatro.settings.study import Study
 
 
 def run(lake: Lake, study: Study) -> None:
-    """Find who meets a disorder's definition, and from when."""
+    """Find who is in the cohort, and from when."""
     claims = lake.spread("persons", "conditions", "stays", "diagnoses", dispensations=DISPENSATION_COLUMNS)
     select = partial(select_cohort, rules=study.cohort, start=study.period.start, end=study.period.last_day)
     with lake.compute(claims.by("person_id", select)) as result:

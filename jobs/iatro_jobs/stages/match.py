@@ -1,7 +1,7 @@
 from functools import partial
 
 from iatro.design.attrition import outcome_attrition, outcomes_without_sets
-from iatro.design.balance import balance
+from iatro.design.balance import balance, unmatched_balance
 from iatro.design.candidates import find_candidates
 from iatro.design.matching import independent_by, match
 from iatro.lake.lake import Lake
@@ -18,9 +18,10 @@ def run(lake: Lake, study: Study) -> None:
     )
     with lake.compute(matched) as result:
         lake.write("matched_sets", result)
-        counts, sets = result.collect("counts"), result.collect("matched_sets")
+        counts, sets, unmatched = map(result.collect, ("counts", "matched_sets", "unmatched_cases"))
     attrition = outcome_attrition(lake.scan("cohort_attrition").collect(), counts, sets, study)
     lake.write("attrition", attrition)
     lake.write("balance", balance(sets, study))
+    lake.write("unmatched_balance", unmatched_balance(sets, unmatched, study))
     for reason in outcomes_without_sets(attrition):
         lake.note(reason)

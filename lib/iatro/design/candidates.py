@@ -8,7 +8,7 @@ from iatro.design.attrition import remaining
 from iatro.design.codes import NO_BITS, as_bits, has_any
 from iatro.design.history import coded_records, with_history
 from iatro.design.hospital import hospital_days
-from iatro.design.timeline import ints, moment, numbered
+from iatro.design.timeline import Spans, ints, moment, numbered
 from iatro.draws import draw
 from iatro.settings.design import ANY, DesignSettings
 
@@ -39,16 +39,16 @@ def find_candidates(
     end: date,
 ) -> dict[str, pl.DataFrame]:
     """`candidates`, and these people's share of each outcome's attrition as `counts`."""
-    members = numbered(cohort.join(persons, on="person_id")).with_columns(
-        observed_from=pl.col("entry_date").dt.offset_by(f"{settings.window_months}mo")
-    )
+    members = numbered(cohort.join(persons, on="person_id"))
+    members = members.with_columns(observed_from=_observed_from(settings, start))
     numbers = members.select("person_id", "person")
     records = coded_records(conditions, stays, diagnoses, settings).join(numbers, on="person_id")
-    steps = _eligibility(settings, start, end)
+    hospital = hospital_days(stays, members)
+    steps = _eligibility(settings, hospital, start, end)
     days, counts = remaining(_admissions(stays, records).join(members, on="person_id"), steps)
     days = _with_counted(days, len(settings.outcomes))
     if settings.matching.controls == "cohort":
-        at_home = _days_at_home(members, stays, seed, end).filter(*steps.values())
+        at_home = _days_at_home(members, hospital, seed, end).filter(*steps.values())
         days = pl.concat([days, at_home], how="diagonal")
     ever = records.group_by("person").agg(ever=pl.col("outcomes").bitwise_or())
     candidates = (
@@ -68,13 +68,37 @@ def _age(on: pl.Expr) -> pl.Expr:
     return (digits(on) - digits(pl.col("birth_date"))) // 10000
 
 
-def _eligibility(settings: DesignSettings, start: date, end: date) -> dict[str, pl.Expr]:
-    index, youngest, oldest = pl.col("index_date"), settings.cohort.min_age, settings.cohort.max_age
-    return {
+def _observed_from(settings: DesignSettings, start: date) -> pl.Expr:
+    """The first possible index date: after entry and its run-in, with the whole window in the period."""
+    entry, run_in = pl.col("entry_date"), settings.cohort.run_in_months
+    return pl.max_horizontal(
+        entry.dt.offset_by(f"{settings.window_months if run_in is None else run_in}mo"),
+        entry.dt.offset_by("1d"),
+        pl.lit(start).dt.offset_by(f"{settings.window_months}mo"),
+    )
+
+
+def _eligibility(settings: DesignSettings, hospital: Spans, start: date, end: date) -> dict[str, pl.Expr]:
+    index, rules, window = pl.col("index_date"), settings.cohort, settings.window_months
+    late_enough = {
+        None: f"Admitted {window} months or more after entry",
+        0: f"Admitted after entry, {window} months or more into the period",
+    }.get(
+        rules.run_in_months,
+        f"Admitted {rules.run_in_months} months or more after entry, {window} or more into the period",
+    )
+    steps = {
         "Admitted as an inpatient in the period": index.is_between(start, end),
-        f"Admitted {settings.window_months} months or more after entry": index >= pl.col("observed_from"),
-        f"Aged {youngest} to {oldest} at admission": _age(index).is_between(youngest, oldest),
+        late_enough: index >= pl.col("observed_from"),
+        f"Aged {rules.min_age} to {rules.max_age} at admission": _age(index).is_between(
+            rules.min_age, rules.max_age
+        ),
     }
+    if days := rules.no_stay_days:
+        steps[f"Not in hospital in the {days} days before"] = moment("index_date").map_batches(
+            lambda moments: pl.Series(hospital.days_within(moments.to_numpy(), 1, days) == 0), pl.Boolean
+        )
+    return steps
 
 
 def _admissions(stays: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
@@ -101,7 +125,7 @@ def _with_counted(admissions: pl.DataFrame, outcomes: int) -> pl.DataFrame:
     return admissions.join(with_events.select("stay_id", counted=counted), on="stay_id", how="left")
 
 
-def _days_at_home(members: pl.DataFrame, stays: pl.DataFrame, seed: int, end: date) -> pl.DataFrame:
+def _days_at_home(members: pl.DataFrame, hospital: Spans, seed: int, end: date) -> pl.DataFrame:
     """One drawn day in each of a member's months, if they were alive and out of hospital on it."""
     last_day = pl.min_horizontal("death_date", pl.lit(end))
     month = pl.col("month")
@@ -114,7 +138,7 @@ def _days_at_home(members: pl.DataFrame, stays: pl.DataFrame, seed: int, end: da
         .filter(pl.col("index_date") <= last_day)
         .drop("month")
     )
-    return days.filter(~hospital_days(stays, members).cover(ints(days, moment("index_date"))))
+    return days.filter(~hospital.cover(ints(days, moment("index_date"))))
 
 
 def _compact(days: pl.DataFrame, settings: DesignSettings, seed: int) -> pl.DataFrame:

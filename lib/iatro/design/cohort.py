@@ -6,9 +6,9 @@ import polars as pl
 
 from iatro.design.attrition import remaining
 from iatro.design.codes import has_any, in_lists, with_lists
-from iatro.design.purchases import find_purchases
-from iatro.design.timeline import EPOCH, STRIDE, numbered
-from iatro.settings.design import Cohort, Disorder, Route
+from iatro.design.purchases import purchase_days
+from iatro.design.timeline import numbered
+from iatro.settings.design import Cohort, Disorder, NewUsers, Route
 from iatro_schemas.design import COHORT_DISORDERS
 
 
@@ -23,38 +23,76 @@ def select_cohort(
     end: date,
 ) -> dict[str, pl.DataFrame]:
     """`cohort`, `cohort_disorders`, and these people's share of the attrition as `counts`."""
-    lists = in_lists(rules.disorders.values())
-    conditions = with_lists(conditions, disorders=lists)
-    discharges = _discharges(stays, with_lists(diagnoses, disorders=lists), rules)
-    found = []
-    for bit, (name, disorder) in enumerate(rules.disorders.items()):
-        own = has_any("disorders", 1 << bit)
-        for route in rules.routes:
-            spans = _spans(
-                route, conditions.filter(own), discharges.filter(own), dispensations, disorder, rules
-            )
-            found.append(
-                _first_met(spans, start, end).with_columns(disorder=pl.lit(name), route=pl.lit(route))
-            )
-    # The routes' names sort from the most direct to the least, which settles ties.
-    met = pl.concat(found).sort("met_date", "route").unique(["person_id", "disorder"], keep="first")
-    entries = met.group_by("person_id").agg(entry_date=pl.min("met_date"))
-    members, counts = remaining(persons.join(entries, on="person_id", how="left"), _steps(start))
+    met = _disorders_met(conditions, stays, diagnoses, dispensations, rules, start, end)
+    since = met.group_by("person_id").agg(ill_from=pl.min("met_date"))
+    people = persons.join(since, on="person_id", how="left")
+    if rules.new_users is None:
+        people = people.with_columns(entry_date="ill_from")
+    else:
+        entries = _first_new_use(dispensations, people, rules.new_users, bool(rules.disorders), start, end)
+        people = people.join(entries, on="person_id", how="left")
+    members, counts = remaining(people, _steps(rules, start))
     return {
         "cohort": members.select("person_id", "entry_date"),
-        "cohort_disorders": COHORT_DISORDERS.conform(met.join(members, on="person_id", how="semi")),
+        "cohort_disorders": met.join(members, on="person_id", how="semi"),
         "counts": counts,
     }
 
 
-def _steps(start: date) -> dict[str, pl.Expr]:
-    return {
-        "In the claims": pl.col("person_id").is_not_null(),
-        "Meets a disorder's definition in the period": pl.col("entry_date").is_not_null(),
+def _steps(rules: Cohort, start: date) -> dict[str, pl.Expr]:
+    steps = {"In the claims": pl.col("person_id").is_not_null()}
+    if rules.disorders:
+        steps["Meets a disorder's definition in the period"] = pl.col("ill_from").is_not_null()
+    if rules.new_users:
+        began = f"Began a listed drug after {rules.new_users.washout_days} days without one"
+        steps[began] = pl.col("entry_date").is_not_null()
+    return steps | {
         "Age and sex known": pl.col("birth_date").is_not_null() & pl.col("sex").is_not_null(),
         "Not a twin": ~pl.col("twin"),
         "Alive when the period starts": (pl.col("death_date") >= start).fill_null(True),
     }
+
+
+def _first_new_use(
+    dispensations: pl.DataFrame, people: pl.DataFrame, rules: NewUsers, once_ill: bool, start: date, end: date
+) -> pl.DataFrame:
+    """The washout must lie in the period: before it, no purchase on record does not mean none was made."""
+    people, day = numbered(people.select("person_id", "ill_from")), pl.col("date")
+    washout_start = day - pl.duration(days=rules.washout_days)
+    washed_out = (pl.col("person") != pl.col("person").shift()) | (day.shift() < washout_start)
+    return (
+        purchase_days(dispensations, people, rules.atc, rules.except_atc)
+        .filter(washed_out.fill_null(True), washout_start >= start, day <= end)
+        .join(people, on="person")
+        .filter(day >= pl.col("ill_from") if once_ill else True)
+        .group_by("person_id")
+        .agg(entry_date=day.min())
+    )
+
+
+def _disorders_met(
+    conditions: pl.DataFrame,
+    stays: pl.DataFrame,
+    diagnoses: pl.DataFrame,
+    dispensations: pl.DataFrame,
+    rules: Cohort,
+    start: date,
+    end: date,
+) -> pl.DataFrame:
+    lists = in_lists(rules.disorders.values())
+    conditions = with_lists(conditions, disorders=lists)
+    discharges = _discharges(stays, with_lists(diagnoses, disorders=lists), rules)
+    found = [COHORT_DISORDERS.empty()]
+    for bit, (name, disorder) in enumerate(rules.disorders.items()):
+        own = has_any("disorders", 1 << bit)
+        records = conditions.filter(own), discharges.filter(own), dispensations
+        for route in rules.routes:
+            met = _first_met(_spans(route, *records, disorder, rules), start, end)
+            found.append(
+                COHORT_DISORDERS.conform(met.with_columns(disorder=pl.lit(name), route=pl.lit(route)))
+            )
+    # The routes' names sort from the most direct to the least, which settles ties.
+    return pl.concat(found).sort("met_date", "route").unique(["person_id", "disorder"], keep="first")
 
 
 def _discharges(stays: pl.DataFrame, diagnoses: pl.DataFrame, rules: Cohort) -> pl.DataFrame:
@@ -94,14 +132,10 @@ def _after_discharge(discharges: pl.DataFrame, years: int) -> pl.DataFrame:
 def _while_treated(
     dispensations: pl.DataFrame, people: pl.DataFrame, disorder: Disorder, rules: Cohort
 ) -> pl.DataFrame:
-    purchases = find_purchases(dispensations, people, disorder.drugs, disorder.except_drugs)
-    person = purchases.moment // STRIDE // max(len(purchases.substances), 1)
-    days = pl.DataFrame({"person": person, "first": purchases.moment % STRIDE - EPOCH})
     back = rules.purchases - 1
     return (
-        days.unique()
-        .sort("person", "first")
-        .cast({"first": pl.Date})
+        purchase_days(dispensations, people, disorder.drugs, disorder.except_drugs)
+        .rename({"date": "first"})
         .with_columns(last=pl.col("first").shift(back).dt.offset_by(f"{rules.purchase_years}y"))
         .filter(pl.col("person") == pl.col("person").shift(back), pl.col("first") <= pl.col("last"))
         .join(people, on="person")

@@ -31,7 +31,9 @@ def match(candidates: pl.DataFrame, settings: DesignSettings, seed: int) -> dict
         _sets(ordered, bits, settings.matching).with_columns(outcome=pl.lit(outcome))
         for outcome, bits in outcome_bits(settings).items()
     ]
-    return {"matched_sets": _described(pl.concat(sets), candidates, settings, seed)}
+    members = _described(pl.concat(sets), candidates, settings, seed)
+    alone = pl.len().over("set_id") == 1
+    return {"matched_sets": members.filter(~alone), "unmatched_cases": members.filter(alone)}
 
 
 def _in_cells(candidates: pl.DataFrame, rules: Matching) -> pl.DataFrame:
@@ -67,7 +69,7 @@ def _can_be_control(bits: int, rules: Matching) -> pl.Expr:
 
 
 def _sets(ordered: pl.DataFrame, bits: int, rules: Matching) -> pl.DataFrame:
-    """Each member's `row` among the candidates, beside the row of its set's case."""
+    """Each member's `row` among the candidates, beside the row of its set's case, who may be alone."""
     cases = ordered.filter(is_case(bits)).sort("month", "lot")
     controls = (
         ordered.lazy().filter(_can_be_control(bits, rules)).select("cell", "person", "lot", "row").collect()
@@ -76,8 +78,9 @@ def _sets(ordered: pl.DataFrame, bits: int, rules: Matching) -> pl.DataFrame:
     pools = Pools(cell, person, lot, rules.age_tolerance_years, serve_once=rules.controls == "never-case")
     case, control = _pairs(cases, pools, rules.ratio)
     case_row = ints(cases, pl.col("row"))
-    matched = case_row[np.flatnonzero(np.bincount(case))]
-    return pl.DataFrame({"case": np.append(matched, case_row[case]), "row": np.append(matched, row[control])})
+    return pl.DataFrame(
+        {"case": np.append(case_row, case_row[case]), "row": np.append(case_row, row[control])}
+    )
 
 
 def _pairs(cases: pl.DataFrame, pools: Pools, ratio: int) -> tuple[Ints, Ints]:

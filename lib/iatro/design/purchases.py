@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from iatro.design.codes import listed
-from iatro.design.timeline import Floats, Ints, ints, moment, numbered
+from iatro.design.timeline import EPOCH, STRIDE, Floats, Ints, moment
 
 DISPENSATION_COLUMNS = ["person_id", "date", "atc", "mg", "supply_days"]
 
@@ -49,6 +49,16 @@ def find_purchases(
     order = lines["moment"].arg_sort().to_numpy()
     moments, amounts, supplies = (column.to_numpy().take(order) for column in lines)
     return Purchases(*_net_by_day(moments, amounts, supplies), substances["atc"])
+
+
+def purchase_days(
+    dispensations: pl.DataFrame, people: pl.DataFrame, atc: Sequence[str], except_atc: Sequence[str]
+) -> pl.DataFrame:
+    """Each `person` and `date` on which any of the listed drugs was bought, in order."""
+    purchases = find_purchases(dispensations, people, atc, except_atc)
+    person = purchases.moment // STRIDE // max(len(purchases.substances), 1)
+    days = pl.DataFrame({"person": person, "date": purchases.moment % STRIDE - EPOCH})
+    return days.unique().sort("person", "date").cast({"date": pl.Date})
 
 
 def _net_by_day(moments: Ints, amounts: Floats, supplies: Ints) -> tuple[Ints, Floats, Ints]:

@@ -25,6 +25,13 @@ def numbered(people: pl.DataFrame) -> pl.DataFrame:
     return people.with_columns(person=pl.int_range(pl.len(), dtype=pl.Int64))
 
 
+def numbered_subjects(matched_sets: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The sets' people and subjects. A subject is a person at an index date, in any number of sets."""
+    people = numbered(matched_sets.select(pl.col("person_id").unique().sort()))
+    subjects = matched_sets.select("person_id", "index_date").unique().join(people, on="person_id")
+    return people, subjects.sort("person", "index_date")
+
+
 def moment(date: str, person: str = "person") -> pl.Expr:
     """An empty date is the end of something still open."""
     return pl.col(person) * STRIDE + EPOCH + pl.col(date).cast(pl.Int64).fill_null(FOREVER)
@@ -37,7 +44,8 @@ def ints(frame: pl.DataFrame, values: pl.Expr) -> Ints:
 def ranges(first: Ints, counts: Ints) -> Ints:
     """first[0], first[0] + 1, ... for counts[0] values, then the same from first[1], and so on."""
     starts = np.cumsum(counts) - counts
-    return np.repeat(first - starts, counts) + np.arange(counts.sum())
+    values: Ints = np.repeat(first - starts, counts) + np.arange(counts.sum())
+    return values
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,10 @@ class Spans:
 
     def cover(self, moments: Ints) -> NDArray[np.bool_]:
         return moments < self.stop[self._latest(moments)]
+
+    def days_within(self, moments: Ints, nearest: int, furthest: int) -> Ints:
+        """Covered days from `furthest` to `nearest` days before each moment, both included."""
+        return self.days_before(moments - nearest + 1) - self.days_before(moments - furthest)
 
     def days_before(self, moments: Ints) -> Ints:
         """Covered days since the start of the line; a difference of two counts the days between them."""

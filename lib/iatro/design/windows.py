@@ -3,10 +3,11 @@
 import numpy as np
 import polars as pl
 
+from iatro.design.groups import grouped
 from iatro.design.hospital import hospital_days
 from iatro.design.purchases import Purchases, find_purchases
 from iatro.design.supply import Months, durations
-from iatro.design.timeline import STRIDE, Floats, Ints, Spans, ints, moment, numbered, ranges
+from iatro.design.timeline import STRIDE, Floats, Ints, Spans, ints, moment, numbered_subjects, ranges
 from iatro.settings.design import DesignSettings
 from iatro_schemas.design import EXPOSURE_WINDOWS, HOSPITAL_WINDOWS
 
@@ -18,13 +19,12 @@ _SUBJECTS_AT_A_TIME = 2048  # bounds memory: each subject gets its own copy of i
 def subject_windows(
     matched_sets: pl.DataFrame, dispensations: pl.DataFrame, stays: pl.DataFrame, settings: DesignSettings
 ) -> dict[str, pl.DataFrame]:
-    """A subject is a person at an index date, however many sets they are in."""
-    people = numbered(matched_sets.select(pl.col("person_id").unique().sort()))
-    subjects = matched_sets.select("person_id", "index_date").unique().join(people, on="person_id")
-    subjects = subjects.sort("person", "index_date")
+    people, subjects = numbered_subjects(matched_sets)
     purchases = find_purchases(dispensations, people, settings.drugs.atc, settings.drugs.except_atc)
     exposure = _Exposure(purchases, settings)
-    windows = map(exposure.windows, subjects.iter_slices(_SUBJECTS_AT_A_TIME))
+    windows = (
+        grouped(exposure.windows(some), settings) for some in subjects.iter_slices(_SUBJECTS_AT_A_TIME)
+    )
     return {
         "exposure_windows": pl.concat([EXPOSURE_WINDOWS.empty(), *windows]),
         "hospital_windows": _hospital_windows(subjects, hospital_days(stays, people), settings),
@@ -75,10 +75,7 @@ class _Exposure:
 
 def _hospital_windows(subjects: pl.DataFrame, hospital: Spans, settings: DesignSettings) -> pl.DataFrame:
     index = ints(subjects, moment("index_date"))
-    recent = {
-        name: hospital.days_before(index - nearest + 1) - hospital.days_before(index - furthest)
-        for name, (nearest, furthest) in _RECENT_DAYS.items()
-    }
+    recent = {name: hospital.days_within(index, *days) for name, days in _RECENT_DAYS.items()}
     back = settings.doses.lag_days + MONTH_DAYS * np.arange(settings.window_months + 1)
     subject, month = np.nonzero(np.diff(hospital.days_before(index[:, None] - back), axis=1))
     months = pl.DataFrame({"subject": subject, "months": month}).group_by("subject").agg("months")

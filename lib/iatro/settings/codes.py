@@ -30,8 +30,12 @@ def _icd10(codes: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(sorted({each for code in codes for each in _expand(_tidy(code))}))
 
 
+def is_atc(code: str) -> bool:
+    return _ATC.fullmatch(code) is not None
+
+
 def _atc(code: str) -> str:
-    if not _ATC.fullmatch(_tidy(code)):
+    if not is_atc(_tidy(code)):
         raise ValueError(f"{code!r} is not an ATC code or the start of one, such as N05A or N05AH02")
     return _tidy(code)
 

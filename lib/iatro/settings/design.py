@@ -1,13 +1,13 @@
 """The study file's sections on people, events, drugs and matching. The defaults are the paper's study."""
 
-import csv
 import tomllib
-from functools import cache
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from iatro.settings.codes import Atc, CodeList, Name
+from iatro.settings.covariates import Covariate
+from iatro.settings.drugs import DrugList, DrugSettings
 from iatro.settings.section import CONF, Section
 
 ANY = "any"
@@ -18,7 +18,7 @@ Route = Literal["condition", "stay", "stay_and_purchases"]
 MatchingVariable = Literal["ward", "sex", "disorders", "comorbidities", "charlson"]
 
 _ALL_ROLES: tuple[Role, ...] = ("primary", "related", "associated")
-_BUILT_IN_VARIABLES = frozenset({"age", "sex", "ward", "charlson", "hospital"})
+_BUILT_IN_VARIABLES = frozenset({"age", "sex", "female", "ward", "charlson", "hospital"})
 _CODES = tomllib.loads((CONF / "codes.toml").read_text(encoding="utf-8"))
 
 
@@ -37,8 +37,17 @@ class Disorder(CodeList):
     except_drugs: tuple[Atc, ...] = Field(default=(), description="Longer prefixes to leave out of those")
 
 
+class NewUsers(DrugList):
+    washout_days: int = Field(
+        default=365, ge=1, le=36500, description="Days of the period with no such purchase before the first"
+    )
+
+
 class Cohort(Section):
-    disorders: dict[Name, Disorder] = _lists("disorders", "Meeting any one lets a person in", at_least=1)
+    disorders: dict[Name, Disorder] = _lists("disorders", "Meeting any one lets a person in")
+    new_users: NewUsers | None = Field(
+        default=None, description="Entry waits for a first purchase of these drugs after a washout"
+    )
     routes: tuple[Route, ...] = Field(
         default=("condition", "stay", "stay_and_purchases"),
         min_length=1,
@@ -57,26 +66,23 @@ class Cohort(Section):
     )
     min_age: int = Field(default=18, ge=0, le=150, description="Youngest age at the index date")
     max_age: int = Field(default=65, ge=0, le=150, description="Oldest age there, in completed years")
+    run_in_months: int | None = Field(
+        default=None,
+        ge=0,
+        le=120,
+        description="Least months from entry to the index date; default: the window's",
+    )
+    no_stay_days: int = Field(
+        default=0, ge=0, le=36500, description="Days before the index date that must hold no hospital day"
+    )
 
     @model_validator(mode="after")
-    def _ages_in_order(self) -> Self:
+    def _someone_can_enter(self) -> Self:
+        if not self.disorders and self.new_users is None:
+            raise ValueError("give at least one of disorders and new_users")
         if self.min_age > self.max_age:
             raise ValueError("min_age is above max_age")
         return self
-
-
-class Drugs(Section):
-    atc: tuple[Atc, ...] = Field(
-        default=("N02BF", "N03A", "N04A", "N05", "N06A"),
-        min_length=1,
-        description="ATC prefixes of the drugs under study",
-    )
-    except_atc: tuple[Atc, ...] = Field(default=(), description="Longer prefixes to leave out of those")
-
-
-class Substance(Section):
-    name: str | None = Field(default=None, min_length=1, description="Its name in reports")
-    unit_mg_day: float | None = Field(default=None, gt=0, description="The dose that an odds ratio is per")
 
 
 class Outcome(CodeList):
@@ -140,16 +146,12 @@ class Window(Section):
         default=18,
         ge=1,
         le=120,
-        description="Months of exposure before the index date, and so the months needed since cohort entry",
+        description="Months of exposure before the index date, which must all lie in the period",
     )
 
 
-class DesignSettings(Section):
+class DesignSettings(DrugSettings):
     cohort: Cohort = Field(default_factory=Cohort, description="Who is studied")
-    drugs: Drugs = Field(default_factory=Drugs, description="Which drugs are studied")
-    substances: dict[Atc, Substance] = Field(
-        default_factory=dict, description="Names and dose units by ATC code, over those of conf/drugs.csv"
-    )
     outcomes: dict[Name, Outcome] = _lists("outcomes", "The adverse events", at_least=1)
     cases: Cases = Field(default_factory=Cases, description="What makes a stay a case")
     comorbidities: dict[Name, CodeList] = _lists("comorbidities", "Matched on, from any earlier record")
@@ -157,15 +159,18 @@ class DesignSettings(Section):
     doses: Doses = Field(default_factory=Doses, description="How purchases become daily doses")
     matching: Matching = Field(default_factory=Matching, description="How controls are chosen")
     window: Window = Field(default_factory=Window, description="The exposure window")
+    covariates: dict[Name, Covariate] = Field(
+        default_factory=dict, description="The user's own variables, as known before the index date"
+    )
 
     @model_validator(mode="after")
     def _names_are_free(self) -> Self:
         if any(name.lower() == ANY for name in self.outcomes):
             raise ValueError(f"outcomes.{ANY}: this name is kept for the pooled outcomes")
-        if taken := _BUILT_IN_VARIABLES & {*self.cohort.disorders, *self.comorbidities}:
-            raise ValueError(
-                f"{min(taken)} is a built-in variable, so no disorder or comorbidity has that name"
-            )
+        if taken := _BUILT_IN_VARIABLES & {*self.cohort.disorders, *self.comorbidities, *self.groups}:
+            raise ValueError(f"{min(taken)} is a built-in variable: name the list something else")
+        if shared := self.groups.keys() & self.cohort.disorders.keys():
+            raise ValueError(f"groups.{min(shared)}: a disorder has this name too")
         return self
 
     @property
@@ -184,21 +189,3 @@ class DesignSettings(Section):
     @property
     def window_months(self) -> int:
         return self.window.months
-
-    def drug_name(self, atc: str) -> str:
-        """The code itself if no list names it."""
-        return next((each.name for each in self._described(atc) if each.name), atc)
-
-    def drug_unit(self, atc: str) -> float | None:
-        """The clinical dose unit in mg a day, if a list gives one."""
-        return next((each.unit_mg_day for each in self._described(atc) if each.unit_mg_day), None)
-
-    def _described(self, atc: str) -> list[Substance]:
-        return [listed[atc] for listed in (self.substances, _shipped_substances()) if atc in listed]
-
-
-@cache
-def _shipped_substances() -> dict[str, Substance]:
-    with (CONF / "drugs.csv").open(encoding="utf-8", newline="") as file:
-        rows = [{key: value or None for key, value in row.items()} for row in csv.DictReader(file)]
-    return {str(row.pop("atc")): Substance.model_validate(row) for row in rows}

@@ -75,7 +75,7 @@ def _atc(column: str) -> pl.Expr:
 def _with_substance(products: pl.DataFrame) -> pl.DataFrame:
     a, b = _atc("atc"), _atc("atc_b")
     atc = pl.when(a.is_null() | (b.str.len_chars() > a.str.len_chars())).then(b).otherwise(a)
-    substance = pl.when(a.is_null() | (a == atc)).then("substance")
+    substance: pl.Expr = pl.when(a.is_null() | (a == atc)).then("substance")
     for pattern, code, label in _MISFILED:
         named = pl.col("label").str.contains(pattern)
         atc = pl.when(named).then(pl.lit(code)).otherwise(atc)

@@ -1,0 +1,66 @@
+"""The user's own covariates: from the claims by code lists, or from a file."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, computed_field, field_validator, model_validator
+
+from iatro.settings.codes import Atc, Icd10Codes
+from iatro.settings.section import Section
+
+_FROM_CLAIMS = ("codes", "except_codes", "atc", "except_atc")
+
+
+class Covariate(Section):
+    codes: Icd10Codes = Field(default=(), description="1 if a stay or long-term condition has such a code")
+    except_codes: Icd10Codes = Field(default=(), description="Longer codes to leave out of those")
+    atc: tuple[Atc, ...] = Field(default=(), description="1 if a drug with such an ATC prefix was bought")
+    except_atc: tuple[Atc, ...] = Field(default=(), description="Longer prefixes to leave out of those")
+    days: int = Field(
+        default=36500, ge=1, le=36500, description="Days before the index date that count; by default all"
+    )
+    file: Path | None = Field(
+        default=None, description="Instead of lists: a table of `person_id`, `date` and numbers"
+    )
+    column: str | None = Field(
+        default=None, min_length=1, description="The file's column; default: the covariate's name"
+    )
+    dated: bool = Field(
+        default=True, description="false if the file has no dates, and its values were all fixed before entry"
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_hash(cls, given: object) -> object:
+        """So that dumped settings can be read back."""
+        return {k: v for k, v in given.items() if k != "sha256"} if isinstance(given, dict) else given
+
+    @field_validator("file")
+    @classmethod
+    def _is_readable(cls, file: Path | None) -> Path | None:
+        if file is not None and not (file.is_file() and os.access(file, os.R_OK)):
+            raise ValueError(f"{file} is not a file that can be read")
+        return file
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.file is None:
+            if not (self.codes or self.atc):
+                raise ValueError("give codes, atc or file")
+            if self.column or not self.dated:
+                raise ValueError("column and dated describe a file, and none is given")
+        elif any(getattr(self, name) for name in _FROM_CLAIMS):
+            raise ValueError("give code lists or a file, not both")
+        elif not self.dated and self.days != type(self).model_fields["days"].default:
+            raise ValueError("days needs a file with dates")
+        return self
+
+    @computed_field
+    def sha256(self) -> str | None:
+        """Of the file, so that a change to it is a change to the settings."""
+        if self.file is None:
+            return None
+        with self.file.open("rb") as content:
+            return hashlib.file_digest(content, "sha256").hexdigest()
