@@ -83,9 +83,7 @@ class Job(Generic[StudySettings]):
         settings_file = request.settings or shipped(self.kind.study)
         study, settings_text = self.study(load(self.kind, settings_file)), settings_file.read_bytes()
         cohorts = self._cohorts(request, study)
-        say(
-            f"Fitting the {' and '.join(self.kind.analyses)} analyses; this takes a few minutes at most a seed ..."
-        )
+        say(f"Fitting the {' and '.join(self.kind.analyses)} analyses ...")
         results = run_study(study, cohorts, workers=request.workers)
         (request.out / "settings.toml").write_bytes(settings_text)
         save_model(request.out / _MODEL, study.settings, results.model, cohorts[request.seed], request.seed)

@@ -22,7 +22,7 @@ class CausalConvolution(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         visits, patients, channels = input.shape
         rows = input.reshape(-1, channels)
-        current, *earlier = self.weight.split(channels, dim=1)
+        current, *earlier = self.weight.chunk(KERNEL, dim=1)
         total = nn.functional.linear(rows, current, self.bias)
         for lag, tap in zip(range(self.dilation, visits, self.dilation), earlier, strict=False):
             total[lag * patients :].addmm_(rows[: -lag * patients], tap.T)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import lightgbm
 import numpy as np
 import xgboost
+from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier
 
 from iatro.models.preparation import Scaler
@@ -39,6 +40,10 @@ class TreeModel(Model):
     def native(self) -> Any:
         """The trees as their own library, and shap, take them."""
 
+    def inputs(self, samples: Samples) -> NDArray[np.float32]:
+        """In single precision, as scikit-learn, XGBoost and shap compare values with thresholds."""
+        return self.scaler.filled(samples.table).astype(np.float32)
+
     def arrays(self) -> Arrays:
         return nested({"scaler": self.scaler.arrays(), "trees": self.stored})
 
@@ -54,7 +59,7 @@ class XGBoost(TreeModel):
         return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.stored["booster"].tobytes()))
 
     def scores(self, samples: Samples) -> Floats:
-        margins = self.native().inplace_predict(self.scaler.filled(samples.table), predict_type="margin")
+        margins = self.native().inplace_predict(self.inputs(samples), predict_type="margin")
         return np.asarray(margins, dtype=np.float64)
 
     def parameters(self) -> int:
@@ -73,7 +78,7 @@ class LightGBM(TreeModel):
         return lightgbm.Booster(model_str=self.stored["booster"].tobytes().decode())
 
     def scores(self, samples: Samples) -> Floats:
-        return np.asarray(self.native().predict(self.scaler.filled(samples.table), raw_score=True))
+        return np.asarray(self.native().predict(self.inputs(samples), raw_score=True))
 
     def parameters(self) -> int:
         return sum(tree["num_leaves"] for tree in self.native().dump_model()["tree_info"])
@@ -110,8 +115,7 @@ class Forest(TreeModel):
         }
 
     def scores(self, samples: Samples) -> Floats:
-        # scikit-learn compares single-precision values with its thresholds.
-        table, nodes = self.scaler.filled(samples.table).astype(np.float32), self.stored
+        table, nodes = self.inputs(samples), self.stored
         roots = nodes["roots"]
         reached = np.tile(roots, (len(table), 1))
         rows, trees = np.nonzero(nodes["children_left"][reached] != _LEAF)

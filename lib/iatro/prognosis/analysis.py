@@ -69,7 +69,7 @@ class Analysis:
             tables = {"metrics": scoring.performance(scored)}
             if in_full:
                 tables |= self._details(parts, locked, scored, refits)
-        return Outcome(scored, tables, locked.arrays() if in_full else {})
+        return Outcome(scored, tables, locked.arrays())
 
     def _require(self, samples: Samples, fewest: int, where: str) -> None:
         for count, kind in zip(patients_by_outcome(samples), ("events", "non-events"), strict=True):
@@ -98,8 +98,8 @@ class Analysis:
     def _details(
         self, parts: dict[str, Samples], locked: Locked, scored: Scored, refits: list[Models]
     ) -> Tables:
-        first, test = [*parts.values()][0], [*parts.values()][-1]
-        background = self._at_most(_BACKGROUND_ROWS, first)
+        *_, test = parts.values()
+        background = self._at_most(_BACKGROUND_ROWS, parts.get("training", test))
         tested = Tested(self.name, self.cohort, locked.models, test, background)
         tables = {
             "parts": part_sizes(self.cohort, parts),

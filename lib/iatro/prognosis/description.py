@@ -45,11 +45,12 @@ def _summarised(
         yield label, "count", count, None
 
 
-def with_shades(means: pl.DataFrame) -> pl.DataFrame:
-    """`shade` runs from 0 at a feature's lowest mean to 1 at its highest."""
-    mean = pl.col("mean")
-    shade = (mean - mean.min()) / (mean.max() - mean.min())
-    return means.with_columns(shade=shade.over("feature").fill_nan(0.5))
+def standardised(means: pl.DataFrame, values: Floats) -> pl.DataFrame:
+    """Group means of one feature, each also as its distance from their middle in the SDs of `values`."""
+    known = values[~np.isnan(values)]
+    spread = float(known.std()) if len(known) else 0.0
+    distance = (pl.col("mean") - pl.col("mean").mean()) / (spread or 1.0)
+    return means.with_columns(standardised=distance.round(2))
 
 
 def patients_by_outcome(samples: Samples) -> tuple[int, int]:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from iatro.models.samples import Samples
 from iatro.prognosis.attribution import importance, shap_of
 from iatro.prognosis.columns import ID, Source, feature_table, features
-from iatro.prognosis.description import with_shades
 from iatro.prognosis.settings import Destabilisation
 from iatro.prognosis.study import Cohort, CohortStudy, Tables, Tested
 from iatro.prognosis.temporal import mean_courses, prefix_risks, saliency_by_visit
@@ -44,7 +43,7 @@ class DestabilisationStudy(CohortStudy[Destabilisation]):
 
     def describe(self, cohort: Cohort) -> Tables:
         labels = self._labels(cohort, self.settings.protocol.visits)
-        return {"courses": with_shades(mean_courses(cohort, labels, self.settings.visit_columns))}
+        return {"courses": mean_courses(cohort, labels, self.settings.visit_columns)}
 
     def explain(self, tested: Tested) -> Tables:
         static = [feature._replace(domain="baseline") for feature, _ in features(self.settings.columns)]

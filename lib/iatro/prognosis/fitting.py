@@ -38,11 +38,11 @@ def small_seed(seed: int, *purpose: object) -> int:
 
 def fit(settings: Settings, training: Samples, validation: Samples, seed: int) -> tuple[Locked, list[Models]]:
     """The locked models, and the same models fitted without each fold."""
-    learners = {
+    learners: dict[str, Learner] = {
         name: _learner(name, settings, validation, small_seed(seed, name)) for name in settings.models
     }
     folds = patient_folds(training.patients, training.labels, settings.folds, small_seed(seed, "folds"))
-    models, refits = fit_stacked(dict(learners), settings.stacked, training, folds)
+    models, refits = fit_stacked(learners, settings.stacked, training, folds)
     thresholds = {
         name: best_threshold(validation.labels, model.risks(validation), settings.threshold_rule)
         for name, model in models.items()

@@ -9,10 +9,11 @@ from iatro.models.samples import Samples
 from iatro.models.stacking import ENSEMBLE, Stack
 from iatro.prognosis.attribution import importance, shap_of
 from iatro.prognosis.columns import ID, Source, empty_columns, feature_table, features
-from iatro.prognosis.description import with_shades
+from iatro.prognosis.description import standardised
 from iatro.prognosis.settings import Column, NonResponse
 from iatro.prognosis.study import Cohort, CohortStudy, Tables, Tested
 from iatro.stats.curves import equal_bins
+from iatro.stats.metrics import Floats
 
 WEEK8 = "week8_madrs"
 EVERYONE, BOOSTED = "All", "boosted"
@@ -52,19 +53,11 @@ class NonResponseStudy(CohortStudy[NonResponse]):
         return Samples(patients, cohort.patients["event"].to_numpy(), table, cohort.visits, 0 * patients)
 
     def describe(self, cohort: Cohort) -> Tables:
-        """The means of each subtype's responders and non-responders."""
-        columns, rows = self.settings.columns, []
-        for place, subtype in enumerate(columns["subtype"].levels or ()):
-            for event, response in enumerate(("responders", "non-responders")):
-                group = cohort.patients.filter(subtype=place, event=event)
-                for name in self.settings.phenotype:
-                    mean = cohort.group_mean(group[name].to_numpy())
-                    rows.append((subtype, response, columns[name].label, columns[name].domain, mean))
-        return {"phenotypes": with_shades(pl.DataFrame(rows, _PHENOTYPES, orient="row"))}
+        return {"phenotypes": pl.concat(self._phenotypes(cohort, name) for name in self.settings.phenotype)}
 
     def explain(self, tested: Tested) -> Tables:
         shap = self._shap(tested)
-        radar = shap.group_by("of", "subtype", "domain", maintain_order=True).agg(pl.col("importance").mean())
+        radar = shap.group_by("of", "subtype", "domain", maintain_order=True).agg(pl.col("importance").sum())
         strongest = pl.col("importance").max().over("of", "subtype")
         return {
             "shap": shap,
@@ -76,12 +69,28 @@ class NonResponseStudy(CohortStudy[NonResponse]):
         hidden = None if analysis == "week2" else self.settings.week2_domain
         return {name: column for name, column in self.settings.columns.items() if column.domain != hidden}
 
+    def _phenotypes(self, cohort: Cohort, name: str) -> pl.DataFrame:
+        """One feature's mean in each subtype's responders and non-responders."""
+        column, patients = self.settings.columns[name], cohort.patients
+        groups = {
+            (subtype, response): patients.filter(subtype=place, event=event)[name].to_numpy()
+            for place, subtype in enumerate(self.settings.columns["subtype"].levels or ())
+            for event, response in enumerate(("responders", "non-responders"))
+        }
+        means = {key: cohort.group_mean(values) for key, values in groups.items()}
+        # The cohort's table has the totals, so the other groups would give a hidden one back.
+        hidden = any(means[key] is None and not np.isnan(values).all() for key, values in groups.items())
+        rows = [(*key, column.label, column.domain, None if hidden else mean) for key, mean in means.items()]
+        return standardised(pl.DataFrame(rows, _PHENOTYPES, orient="row"), patients[name].to_numpy())
+
     def _shap(self, tested: Tested) -> pl.DataFrame:
         """Of the whole stack, and of the mean of its boosted models, which is what the paper shows."""
         from iatro.explain.tree_shap import stack_shap
 
         stack = cast(Stack, tested.models[ENSEMBLE])
-        of = {name: shap_of(tested, name) for name in self.settings.trees if name in tested.models}
+        of: dict[str, Floats] = {
+            name: shap_of(tested, name) for name in self.settings.trees if name in tested.models
+        }
         boosted = np.mean([of[name] for name in ("xgboost", "lightgbm") if name in of], axis=0)
         subtype = tested.cohort.patients["subtype"].to_numpy()[tested.samples.patients]
         groups = {

@@ -111,14 +111,15 @@ def decision_curves(scored: Scored) -> pl.DataFrame:
 
 
 def calibration_curves(scored: Scored, *, binned: bool) -> pl.DataFrame:
-    """Shares by bin of risk, as in the papers; or else the fitted line, since bins would give small counts."""
+    """Shares by bin of risk, as in the papers; or else a fitted line, which gives no small count away."""
 
     def curve(model: str, risks: Floats) -> pl.DataFrame:
         if binned:
             bins = equal_bins(risks, min(max(len(risks) // _ROWS_A_BIN, 5), 10))
             predicted, observed = np.array([(risks[b].mean(), scored.labels[b].mean()) for b in bins]).T
         else:
-            predicted = np.linspace(*np.quantile(risks, [0.05, 0.95]).round(2), 40)
+            low, high = np.quantile(risks, [0.05, 0.95]).round(2)
+            predicted = np.linspace(low, high, 40)
             observed = calibration_line(scored.labels, risks).observed(predicted)
         return pl.DataFrame({"model": model, "predicted": predicted, "observed": observed})
 

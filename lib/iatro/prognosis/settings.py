@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import ClassVar, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from iatro.models.recipes import NetworkRecipe, TreeRecipe
 from iatro.settings.section import Section
 
 TreeName = Literal["random_forest", "xgboost", "lightgbm"]
 ModelName = Literal["tcn", "lstm", "logistic", "length_only", TreeName]
+_RESERVED = {"patient_id", "visit", "event_visit", "non_response", "week8_madrs", "event", "length"}
 
 
 def shipped(study: str) -> Path:
@@ -60,15 +61,26 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
+        if len(set(self.models)) < len(self.models) or len(set(self.stacked)) < len(self.stacked):
+            raise ValueError("models and stacked must name each model once")
         if unknown := set(self.stacked) - set(self.models):
             raise ValueError(f"stacked: {min(unknown)} is not among the models")
-        if unknown := set(self.subgroups) - set(self.columns):
-            raise ValueError(f"subgroups: {min(unknown)} is not among the columns")
+        if strange := set(self.subgroups) - set(self.columns):
+            raise ValueError(f"subgroups: {min(strange)} is not among the columns")
         if lacking := set(self.models) - {*self.trees, *self.models_without_trees()}:
             raise ValueError(f"models: {min(lacking)} needs a table under trees, or is not of this study")
         if "xgboost" not in self.models:
             raise ValueError("models: the explanations need xgboost")
         return self
+
+    @field_validator("columns", "visit_columns", check_fields=False)
+    @classmethod
+    def _names_are_free(cls, columns: dict[str, Column]) -> dict[str, Column]:
+        if taken := _RESERVED & set(columns):
+            raise ValueError(f"{min(taken)} is a name that the study uses itself")
+        if len({column.label for column in columns.values()}) < len(columns):
+            raise ValueError("two columns have one label")
+        return columns
 
     def models_without_trees(self) -> set[ModelName]:
         return {"logistic"}

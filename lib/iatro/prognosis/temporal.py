@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from iatro.models.samples import Samples
+from iatro.prognosis.description import standardised
 from iatro.prognosis.settings import Column
 from iatro.prognosis.study import Cohort, Tested
 from iatro.stats.metrics import Floats
@@ -18,8 +19,8 @@ _EXAMPLE_QUANTILES = (1 / 3, 2 / 3)
 
 def mean_courses(cohort: Cohort, labels: Floats, columns: Mapping[str, Column]) -> pl.DataFrame:
     return pl.concat(
-        _by_visit(cohort, labels, cohort.visits[:, :, place]).with_columns(feature=pl.lit(column.label))
-        for place, column in enumerate(columns.values())
+        standardised(_by_visit(cohort, labels, values), values).with_columns(feature=pl.lit(column.label))
+        for column, values in zip(columns.values(), np.moveaxis(cohort.visits, 2, 0), strict=True)
     )
 
 

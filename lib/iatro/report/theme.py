@@ -69,7 +69,16 @@ def as_svg(drawing: Figure, stamp: str = "") -> str:
     """The same text for the same figure, with no date. `stamp` is written under its right corner."""
     out = io.StringIO()
     with style.context(_STYLE, after_reset=True):
-        mark = drawing.text(0.995, 0, stamp, ha="right", va="top", color=MUTED, size=7, style="italic")
+        mark = drawing.text(
+            0.995,
+            -0.04 / drawing.get_figheight(),
+            stamp,
+            ha="right",
+            va="top",
+            color=MUTED,
+            size=7,
+            style="italic",
+        )
         blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         drawing.savefig(out, format="svg", metadata=blank, bbox_inches="tight", pad_inches=0.04)
         mark.remove()

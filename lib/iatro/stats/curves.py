@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from iatro.stats.metrics import Floats, aligned, ratio, running_total
+from iatro.stats.metrics import Flags, Floats, aligned, ratio, running_total
 
 
 def roc(labels: ArrayLike, scores: ArrayLike, weights: Floats | None = None, *, at: Floats) -> Floats:
@@ -16,7 +16,7 @@ def roc(labels: ArrayLike, scores: ArrayLike, weights: Floats | None = None, *, 
     order = np.argsort(-score)
     cuts = np.flatnonzero(np.diff(score[order], prepend=np.inf, append=-np.inf))
 
-    def rate(among: ArrayLike) -> Floats:
+    def rate(among: Flags) -> Floats:
         flagged = running_total((weight * among)[..., order])[..., cuts]
         return ratio(flagged, flagged[..., -1:]).reshape(-1, len(cuts))
 

@@ -59,7 +59,7 @@ def simulate(parameters: Parameters, seed: int) -> tuple[pl.DataFrame, pl.DataFr
         for column in features.drop("patient_id", *parameters.never_missing).clone()
     ).with_columns(
         rounded("week8_madrs", _week8(baseline, liability, outcome), 0),
-        rounded("non_response", 1.0 * (liability > 0), 0),
+        rounded("non_response", (liability > 0).astype(float), 0),
     )
 
     def true_risk(early_change: Floats) -> Floats:

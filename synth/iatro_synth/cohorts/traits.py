@@ -72,7 +72,8 @@ class Bounded(_Trait):
         low, high = self.range
         if self.shape == "count":
             chance = min(self.mean / self.sd**2, 0.999)
-            return np.clip(stats.nbinom.ppf(rank, self.mean * chance / (1 - chance), chance), low, high)
+            counts: Floats = stats.nbinom.ppf(rank, self.mean * chance / (1 - chance), chance)
+            return counts.clip(low, high)
         if self.shape == "beta":
             centre, spread = (self.mean - low) / (high - low), self.sd / (high - low)
             size = centre * (1 - centre) / spread**2 - 1

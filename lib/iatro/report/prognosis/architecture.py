@@ -38,8 +38,8 @@ def architecture(settings: Destabilisation) -> Figure:
                 arrow = {"arrowstyle": "-|>", "color": MUTED, "shrinkA": 0, "shrinkB": 0}
                 axes.annotate("", (place - 0.4, 0.5), (place - 0.6, 0.5), arrowprops=arrow)
         inside = (
-            f"Each block, twice: causal convolution (kernel {KERNEL}, {network.width} channels), layer norm,\n"
-            f"GELU, dropout {network.dropout:g}. Its input is then added back."
+            f"Each block, twice: causal convolution (kernel {KERNEL}, {network.width} channels), layer "
+            f"norm,\nGELU, dropout {network.dropout:g}. Its input is then added back."
         )
         axes.plot(
             [0.6, 0.6, len(blocks) + 0.4, len(blocks) + 0.4],

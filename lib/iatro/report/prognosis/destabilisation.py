@@ -12,10 +12,11 @@ from iatro.report.prognosis.architecture import architecture
 from iatro.report.prognosis.report import Report
 
 _METHODS = [
-    "The TCN and the LSTM read the visits alone. They train with class-weighted cross-entropy, AdamW and cosine "
-    "annealing, and stop on validation AUC. Their log odds are then rescaled on the validation set (Platt scaling).",
-    "XGBoost and logistic regression read each feature's mean, standard deviation and trend (last three visits "
-    "less first three), and the static features.",
+    "The TCN and the LSTM read the visits alone. They train with class-weighted cross-entropy, AdamW and "
+    "cosine annealing, and stop on validation AUC. Their log odds are then rescaled on the validation set "
+    "(Platt scaling).",
+    "XGBoost and logistic regression read each feature's mean, standard deviation and trend (last three "
+    "visits less first three), and the static features.",
     "The event's visit and all later ones are dropped when the cohort is read. A missing measure takes the "
     "patient's last known value, or else the training median. Nothing is oversampled.",
 ]
@@ -49,8 +50,8 @@ def _findings(report: Report[Destabilisation]) -> None:
     )
     page.paragraph(
         Strong("The landmark analysis is the headline. "),
-        f"Among patients still event-free at a landmark (visit {', '.join(map(str, protocol.landmarks))}), it "
-        f"predicts an event in the next {protocol.horizon} visits from the visits so far.",
+        f"Among patients still event-free at a landmark (visit {', '.join(map(str, protocol.landmarks))}), "
+        f"it predicts an event in the next {protocol.horizon} visits from the visits so far.",
     )
     page.paragraph(
         Strong("The paper's protocol leaks. "),
@@ -60,9 +61,9 @@ def _findings(report: Report[Destabilisation]) -> None:
     if report.results.simulated:
         page.paragraph(
             Strong("The oracle "),
-            "is the simulator's true risk, given the patient's hidden state at the landmark: the ceiling, but for "
-            "chance. Under the paper's protocol it is the true risk at the first visit, and models pass it "
-            "because they see later visits and where they end.",
+            "is the simulator's true risk, given the patient's hidden state at the landmark: the ceiling, "
+            "but for chance. Under the paper's protocol it is the true risk at the first visit, and models "
+            "pass it because they see later visits and where they end.",
         )
     report.performance("paper")
     areas = report.tables["landmarks"]
@@ -77,8 +78,8 @@ def _predictors(report: Report[Destabilisation]) -> None:
     report.page.section("What predicts")
     courses, shap = report.tables["courses"], report.tables["shap"]
     note = (
-        "Means of the whole cohort, normalised to each feature's range. Shading runs from a feature's lowest mean "
-        "to its highest, over both groups. Destabilised patients leave at their event, so later columns hold fewer."
+        "Means of the whole cohort, normalised to each feature's range. Destabilised patients leave at "
+        "their event, so later columns hold fewer of them."
     )
     if (titrated := report.settings.protocol.titrated_by) is not None:
         note += f" The dashed line follows visit {titrated}, by which the SSRI is titrated."
@@ -86,8 +87,8 @@ def _predictors(report: Report[Destabilisation]) -> None:
         "trajectories", visit_figures.courses(courses, titrated), "Courses by visit", note, courses
     )
     note = (
-        "Exact interventional SHAP values of the tested rows. Under the paper's protocol, a feature's variability "
-        "and trend also reveal how many visits there were."
+        "Exact interventional SHAP values of the tested rows. Under the paper's protocol, a summary of "
+        "anything that drifts, such as a titrated dose, also reveals how many visits there were."
     )
     report.page.figure("shap", visit_figures.importance(shap), "XGBoost's strongest features", note, shap)
 
@@ -97,9 +98,9 @@ def _over_time(report: Report[Destabilisation]) -> None:
     saliency, prefixes = report.tables["saliency"], report.tables["prefixes"]
     thresholds = dict(report.tables["operating"].filter(model="tcn").select("analysis", "threshold").rows())
     note = (
-        "Above: the mean absolute gradient of the log odds; the landmark panel shows the last landmark's rows. "
-        "Below: the same network run on each patient's visits so far, grouped by outcome over the whole "
-        "follow-up. Under the paper's protocol it has learnt that a short record is a case, so all start high."
+        "Above: the mean absolute gradient of the log odds; the landmark panel shows the last landmark's "
+        "rows. Below: the same network run on each patient's visits so far, grouped by outcome over the "
+        "whole follow-up. Under the paper's protocol a short record means a case, so early risks run high."
     )
     if report.results.simulated:
         note += " Thin lines are four patients: each group's tertiles of mean risk, among its longer records."

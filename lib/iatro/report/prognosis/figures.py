@@ -1,5 +1,6 @@
 """The figures that both studies have."""
 
+import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
@@ -23,9 +24,8 @@ def calibration(curves: pl.DataFrame, *, binned: bool) -> Figure:
                 axes.plot(
                     curve["predicted"], curve["observed"], marker=marker, label=MODELS[model], **line(model)
                 )
-            axes.set(
-                xlabel="Predicted risk", ylabel="Observed share with the outcome", xlim=_UNIT, ylim=_UNIT
-            )
+            limits = -0.01, min(np.nanmax(rows.select("predicted", "observed").to_numpy()) + 0.05, 1.01)
+            axes.set(xlabel="Predicted risk", ylabel="Observed share", xlim=limits, ylim=limits)
         legend_below(drawing)
     return drawing
 
@@ -66,7 +66,9 @@ def criteria(table: pl.DataFrame) -> Figure:
     }
     shown = {name: scale for name, scale in scales.items() if table[name].count()}
     with figure(4.6) as drawing:
-        for part, (analysis, rows) in zip(drawing.subfigures(2), groups(table, "analysis"), strict=True):
+        for part, (analysis, rows) in zip(
+            drawing.subfigures(2, squeeze=False).flat, groups(table, "analysis"), strict=True
+        ):
             part.suptitle(ANALYSES[analysis], x=0.005, ha="left", size=9.5, weight="bold")
             for axes, (name, (label, scale)) in zip(
                 part.subplots(1, len(shown), sharey=True), shown.items(), strict=True

@@ -13,14 +13,16 @@ from iatro.report.prognosis.report import Report
 
 _GAINS = {"auc_minus_baseline": "AUC", "brier_minus_baseline": "Brier", "log_loss_minus_baseline": "Log loss"}
 _SIGNED = (
-    "A solid bar is the signed mean: red raises the group's risk and blue lowers it, against the background rows. "
-    "It is near zero when a feature pushes patients both ways, so the grey bar gives ± the mean absolute value."
+    "A solid bar is the signed mean: red raises the group's risk and blue lowers it, against the "
+    "background rows. It is near zero when a feature pushes patients both ways, so the grey bar gives ± "
+    "the mean absolute value."
 )
 _METHODS = [
-    "SMOTE, where the settings ask for it, runs inside each fit on that fit's training rows, so no invented row "
-    "is ever scored. It moves the trees' risks toward one half; the ensemble is fitted to real rows alone.",
-    "SHAP values are exact and interventional. The ensemble's log odds are linear in its base learners' scores, "
-    "so its SHAP values are the same weighted sum of theirs.",
+    "SMOTE, where the settings ask for it, runs inside each fit on that fit's training rows, so no "
+    "invented row is ever scored. It moves the trees' risks toward one half; the ensemble is fitted to "
+    "real rows alone.",
+    "SHAP values are exact and interventional. The ensemble's log odds are linear in its base learners' "
+    "scores, so its SHAP values are the same weighted sum of theirs.",
 ]
 
 
@@ -44,7 +46,10 @@ def non_response_page(results: Results[NonResponse]) -> Page:
     report.roc()
     _reductions(report)
     report.page.section("Domains")
-    note = "The boosted trees' mean |SHAP| a feature in each domain, as a share of the subtype's strongest domain."
+    note = (
+        "The boosted trees' mean |SHAP|, summed over each domain's features, as a share of the subtype's "
+        "strongest domain."
+    )
     drawing = response_figures.radar(domains.filter(by_subtype))
     report.page.figure("domains", drawing, "Feature domains at week 2", note, domains.filter(by_subtype))
     report.comparison()
@@ -53,7 +58,10 @@ def non_response_page(results: Results[NonResponse]) -> Page:
     report.page.section("The whole stack")
     stack = shap.filter(of=ENSEMBLE)
     drawing = response_figures.signed_shap(stack.filter(subtype=EVERYONE), "analysis", colours)
-    note = "All base learners and the meta-learner together. Bars are as in Figure 3; the CSV has each subtype too."
+    note = (
+        "All base learners and the meta-learner together. Bars are as in Figure 3; the CSV has each "
+        "subtype too."
+    )
     report.page.figure("shap_ensemble", drawing, "SHAP of the ensemble", note, stack)
     return report.closing(("Non-responders", "Responders"), _METHODS)
 
@@ -69,13 +77,15 @@ def _findings(report: Report[NonResponse]) -> None:
     )
     report.page.paragraph(
         Strong("Two decisions, two analyses. "),
-        "The baseline models use only what is known before the antidepressant starts. The week-2 models, which "
-        "are the paper's, also see the early change in MADRS, so they cannot inform the choice to start.",
+        "The baseline models use only what is known before the antidepressant starts. The week-2 models, "
+        "which are the paper's, also see the early change in MADRS, so they cannot inform the choice to "
+        "start.",
     )
     if report.results.simulated:
         report.page.paragraph(
             Strong("The oracle "),
-            "is the simulator's true risk, given the patient's true traits at that time: the ceiling, but for chance.",
+            "is the simulator's true risk, given the patient's true traits at that time: the ceiling, but "
+            "for chance.",
         )
     report.performance("week2")
     gains = report.metrics.filter(pl.col("metric").is_in(list(_GAINS)))
@@ -105,9 +115,9 @@ def _reductions(report: Report[NonResponse]) -> None:
 def _phenotypes(report: Report[NonResponse], colours: dict[str, str]) -> None:
     report.page.section("Phenotypes")
     table = report.tables["phenotypes"]
-    note = "Means, or shares, of the whole cohort. Shading runs from a feature's lowest group to its highest."
+    note = "Means, or shares, of the whole cohort."
     if not report.results.simulated:
-        note += " A blank cell would describe, or count, 10 patients or fewer."
+        note += " A row is blank if a cell would describe, or count, 10 patients or fewer."
     report.page.figure(
         "phenotypes", response_figures.phenotypes(table, colours), "Subtype by response", note, table
     )

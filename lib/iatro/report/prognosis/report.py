@@ -19,7 +19,7 @@ _PAIRED = {"log_loss": "Log loss", "log_loss_minus_ensemble": "Less the ensemble
 
 
 class Report(Generic[StudySettings]):
-    """A study's page calls these in the order that gives its figures the numbers that they have in the paper."""
+    """A study's page calls these in the order that numbers its figures as its paper does."""
 
     def __init__(self, results: Results[StudySettings], title: str, question: str) -> None:
         self.results, self.settings, self.tables = results, results.settings, results.tables
@@ -37,13 +37,13 @@ class Report(Generic[StudySettings]):
         for label, (analysis, model, metric) in highlights.items():
             row = self.metrics.filter(analysis=analysis, model=model, metric=metric)
             for value, low, high in row.select("value", "ci_low", "ci_high").rows():
-                shown[f"{label} ({number(low)} to {number(high)})"] = number(value)
+                shown[f"{label}\n95% CI {number(low)} to {number(high)}"] = number(value)
         self.page.highlights(shown)
 
     def performance(self, paper_analysis: str) -> None:
         note = (
-            f"95% intervals from {self.settings.resamples:,} resamples of the tested patients. Each threshold "
-            f"maximises {_RULES[self.settings.threshold_rule]} on the validation set."
+            f"95% intervals from {self.settings.resamples:,} resamples of the tested patients. Each "
+            f"threshold maximises {_RULES[self.settings.threshold_rule]} on the validation set."
         )
         for analysis, rows in groups(self.metrics, "analysis"):
             shown, data = tables.by_model(rows, METRICS), rows.filter(pl.col("metric").is_in(list(METRICS)))
@@ -53,8 +53,8 @@ class Report(Generic[StudySettings]):
         if self.results.simulated:
             data = tables.beside_paper(self.metrics.filter(analysis=paper_analysis), self.settings.study)
             note = (
-                "The paper's simulator is unpublished. This one follows its description and is not tuned toward "
-                "its figures, so a gap measures how the two simulators differ, and not the models."
+                "The paper's simulator is unpublished. This one follows its description and is not tuned "
+                "toward its figures, so a gap says little about the models."
             )
             caption = f"{ANALYSES[paper_analysis]}: beside the figures in the paper's text"
             self.page.table("beside_paper", tables.paper_shown(data), caption, note, data)
@@ -72,12 +72,16 @@ class Report(Generic[StudySettings]):
             "calibration", figures.calibration(curves, binned=binned), "Calibration", note, curves
         )
         curves = self.tables["decision"]
-        note = "True positives a prediction, less false positives weighted by the threshold's odds."
+        note = (
+            "Net benefit is the share of true positives, less that of false positives times the "
+            "threshold's odds."
+        )
         self.page.figure("decision_curves", figures.decision(curves), "Decision curves", note, curves)
         table = self.tables["operating"]
         note = (
-            "Perfect calibration has intercept 0 and slope 1; a dash means that the model separates the outcomes, "
-            "so that no line fits. A weight is the stack's log odds for one standard deviation of a model's score."
+            "Perfect calibration has intercept 0 and slope 1; a dash means that the model separates the "
+            "outcomes, so that no line fits. A weight is the stack's log odds for one standard deviation "
+            "of a model's score."
         )
         self.page.table(
             "thresholds", tables.operating(table), "Thresholds, calibration and tuning", note, table
@@ -91,8 +95,9 @@ class Report(Generic[StudySettings]):
     def comparison(self) -> None:
         self.page.section("Model comparison")
         self.page.paragraph(
-            "The comparison to trust is the paired bootstrap of log loss: it scores every model on the same "
-            "resampled patients and counts no parameters. An interval above zero favours the ensemble."
+            "The comparison to trust is the paired bootstrap of log loss: it scores every model on the "
+            "same resampled patients and counts no parameters. A difference in log loss above zero favours "
+            "the ensemble."
         )
         for analysis, rows in groups(self.metrics, "analysis"):
             headings = {**_PAIRED, "auc_minus_ensemble": "AUC less the ensemble's"}
@@ -103,12 +108,13 @@ class Report(Generic[StudySettings]):
 
     def _criteria(self) -> None:
         self.page.paragraph(
-            "The paper's criteria follow, computed on the tested rows. Parameters are a network's weights, a "
-            "regression's coefficients or the trees' leaves. The ensemble is charged for its base learners; the "
-            "last row charges its meta-learner alone, as the paper does. WAIC takes the "
-            f"{self.settings.folds} models fitted without each fold as draws, which are no posterior (a saved "
-            "model has none). The Bayes factor is Schwarz's approximation from BIC; above zero it favours the "
-            "fully charged ensemble. Held-out rows need no penalty, so BIC here mostly ranks models by size."
+            "The paper's criteria follow, computed on the tested rows. Parameters are a network's weights, "
+            "a regression's coefficients or the trees' leaves. The ensemble is charged for its base "
+            "learners; the last row charges its meta-learner alone, as the paper does. WAIC takes the "
+            f"{self.settings.folds} models fitted without each fold as draws, which are no posterior (a "
+            "saved model has none). The Bayes factor is Schwarz's approximation from BIC; above zero it "
+            "favours the fully charged ensemble. Held-out rows need no penalty, so BIC here mostly ranks "
+            "models by size."
         )
         table = self.tables["criteria"]
         for analysis, rows in groups(table, "analysis"):

@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from matplotlib.transforms import ScaledTranslation
 
 from iatro.prognosis.settings import NonResponse
-from iatro.report.prognosis.heatmap import heatmap
+from iatro.report.prognosis.heatmap import heatmap, shading_key
 from iatro.report.prognosis.panels import groups, legend_below, name_rows, panels, swatches
 from iatro.report.theme import FAINT, INK, LOWERS, MUTED, PALETTE, RAISES, figure
 
@@ -51,7 +51,7 @@ def radar(table: pl.DataFrame) -> Figure:
             axes.fill(angles, shares, color=outline.get_color(), alpha=0.1)
         axes.set_xticks(angles, [domain.replace(" ", "\n") for domain in domains])
         axes.set(ylim=(0, 1.05), yticks=[0.25, 0.5, 0.75, 1])
-        axes.tick_params(axis="x", pad=16)
+        axes.tick_params(axis="x", pad=24)
         axes.tick_params(axis="y", labelsize=7, labelcolor=MUTED)
         legend_below(drawing)
     return drawing
@@ -89,14 +89,11 @@ def _patients(axes: Axes, rows: pl.DataFrame, threshold: float) -> None:
 
 
 def phenotypes(table: pl.DataFrame, colours: dict[str, str]) -> Figure:
-    names = table.select(pl.format("{}\n{}", "subtype", "response")).to_series().unique(maintain_order=True)
-    features = table.head(table.height // len(names))
+    features = table.unique("feature", maintain_order=True)
     with figure(1 + 0.22 * features.height) as drawing:
         axes = drawing.subplots()
-        shades, means = (table[name].to_numpy().reshape(len(names), -1).T for name in ("shade", "mean"))
-        heatmap(axes, shades, means, "Blues")
-        axes.set_xticks(range(len(names)), list(names))
-        axes.set_yticks(range(features.height), list(features["feature"]))
+        heatmap(axes, table, pl.format("{}\n{}", "subtype", "response"))
+        shading_key(drawing)
         axes.tick_params(labeltop=True, labelbottom=False)
         for edge in np.flatnonzero(features["domain"] != features["domain"].shift(fill_value="")):
             axes.axhline(edge - 0.5, color="white", lw=4)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -16,11 +17,14 @@ MODEL = pl.col("model").replace(MODELS).alias("Model")
 
 def estimate(metrics: pl.DataFrame, digits: int = 3, **which: object) -> str:
     """The value and interval of the one row that matches, if there is one."""
-    found = metrics.filter(**which).select("value", "ci_low", "ci_high")
-    return interval(*found.row(0), digits=digits) if found.height else MISSING
+    return next(iter(_intervals(metrics.filter(**which), digits)), MISSING)
 
 
-def by_model(metrics: pl.DataFrame, headings: Mapping[object, str], across: str = "metric") -> pl.DataFrame:
+def digits_for(mean: float) -> int:
+    return 0 if abs(mean) >= 100 else 1 if abs(mean) >= 10 else 2
+
+
+def by_model(metrics: pl.DataFrame, headings: Mapping[Any, str], across: str = "metric") -> pl.DataFrame:
     """One row a model, and one column of estimates for each of these values of `across`."""
     rows = [
         (MODELS[model], *(estimate(own, 3, **{across: value}) for value in headings))
@@ -30,14 +34,17 @@ def by_model(metrics: pl.DataFrame, headings: Mapping[object, str], across: str 
 
 
 def subgroups(table: pl.DataFrame) -> pl.DataFrame:
+    shown = {metric: METRICS[metric] for metric in ("auc", "sensitivity", "specificity")}
     rows = [
-        (name, spell(own["patients"][0]), spell(own["events"][0]), estimate(own, 2, metric="auc"))
-        + tuple(estimate(own, 2, metric=metric) for metric in ("sensitivity", "specificity"))
+        (
+            name,
+            spell(own["patients"][0]),
+            spell(own["events"][0]),
+            *(estimate(own, 2, metric=m) for m in shown),
+        )
         for name, own in groups(table, "subgroup")
     ]
-    return pl.DataFrame(
-        rows, ["Subgroup", "Patients", "Events", "AUC", "Sensitivity", "Specificity"], orient="row"
-    )
+    return pl.DataFrame(rows, ["Subgroup", "Patients", "Events", *shown.values()], orient="row")
 
 
 def criteria(table: pl.DataFrame) -> pl.DataFrame:
@@ -72,7 +79,7 @@ def characteristics(table: pl.DataFrame, outcomes: tuple[str, str]) -> pl.DataFr
     def cell(kind: str, value: float | None, sd: float | None) -> str:
         if value is None:
             return MASK if kind == "count" else MISSING
-        digits = 0 if abs(value) >= 100 else 1 if abs(value) >= 2 else 2
+        digits = digits_for(value)
         return number(value, 0) if kind == "count" else f"{number(value, digits)} ({number(sd, digits)})"
 
     shown = {"Characteristic": table.filter(event=1)["characteristic"].to_list()}
@@ -95,10 +102,13 @@ def beside_paper(metrics: pl.DataFrame, study: str) -> pl.DataFrame:
 
 
 def paper_shown(table: pl.DataFrame) -> pl.DataFrame:
-    ours = pl.Series(
-        "Here", [interval(*row, digits=3) for row in table.select("value", "ci_low", "ci_high").rows()]
-    )
+    ours = pl.Series("Here", _intervals(table, 3))
     return table.select(pl.col("metric").replace(METRICS).alias("Metric"), MODEL, ours, Paper="published")
+
+
+def _intervals(table: pl.DataFrame, digits: int) -> list[str]:
+    rows = table.select("value", "ci_low", "ci_high").rows()
+    return [interval(value, low, high, digits) for value, low, high in rows]
 
 
 def _rounded(table: pl.DataFrame, headings: Mapping[str, str], digits: int) -> list[pl.Series]:

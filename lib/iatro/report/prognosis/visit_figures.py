@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from iatro.report.prognosis.heatmap import heatmap
+from iatro.report.prognosis.heatmap import heatmap, shading_key
 from iatro.report.prognosis.names import ANALYSES
 from iatro.report.prognosis.panels import groups, legend_below, name_rows, panels, swatches
 from iatro.report.theme import BLUE, GREEN, LOWERS, MUTED, ORANGE, RAISES, VERMILION, figure
@@ -18,18 +18,14 @@ _GROUP_COLOURS = {"destabilised": RAISES, "stable": LOWERS}
 
 
 def courses(table: pl.DataFrame, titrated_by: int | None) -> Figure:
-    features = table["feature"].unique(maintain_order=True)
-    with figure(1 + 0.42 * len(features)) as drawing:
-        shadings = zip(drawing.subplots(2), groups(table, "group"), ("Reds", "Blues"), strict=True)
-        for axes, (group, rows), colours in shadings:
-            shades, means = (rows[name].to_numpy().reshape(len(features), -1) for name in ("shade", "mean"))
-            heatmap(axes, shades, means, colours)
-            axes.set_xticks(range(means.shape[1]), map(str, range(1, means.shape[1] + 1)))
-            axes.set_yticks(range(len(features)), list(features))
+    with figure(1 + 0.42 * table["feature"].n_unique()) as drawing:
+        for axes, (group, rows) in zip(drawing.subplots(2), groups(table, "group"), strict=True):
+            heatmap(axes, rows, pl.col("visit"))
             axes.set_title(group.capitalize())
             if titrated_by is not None:
                 axes.axvline(titrated_by - 0.5, color=ORANGE, ls="--")
         axes.set_xlabel("Visit")
+        shading_key(drawing)
     return drawing
 
 
@@ -61,7 +57,7 @@ def over_time(saliency: pl.DataFrame, prefixes: pl.DataFrame, thresholds: Mappin
                     one["visit"], one["mean"].to_numpy(), color=_GROUP_COLOURS[group], lw=0.8, alpha=0.7
                 )
             below.axhline(threshold, color=MUTED, ls="--", lw=1, label="Threshold")
-            below.set(ylabel="Predicted risk", ylim=(0, None))
+            below.set_ylabel("Predicted risk")
         legend_below(drawing)
     return drawing
 
