@@ -18,8 +18,12 @@ def _lines(name: str, meaning: str, key: tuple[str, ...], *columns: Column) -> T
 
 
 def _plain(table: Table, without: str = "") -> Table:
-    columns = [column for column in table.columns if column.name != without]
-    return _lines(f"plain_{table.name}", f"Delivered rows of `{table.name}`", table.key, *columns)
+    """A claim or a stay is a `record` in either format."""
+    names = {"claim_id": "record", "stay_id": "record"}
+    columns = [replace(each, name=names.get(each.name, each.name)) for each in table.columns]
+    key = tuple(names.get(name, name) for name in table.key)
+    kept = (column for column in columns if column.name != without)
+    return _lines(f"plain_{table.name}", f"Delivered rows of `{table.name}`", key, *kept)
 
 
 def _text(**meanings: str) -> list[Column]:
@@ -87,7 +91,6 @@ SNDS_STAY_DETAILS = _lines(
     (),
     _STAY,
     *_text(
-        source="Which of the year's tables the row is from",
         part="The sequence or week within the stay",
         kind="On a summary: inpatient, day or aftercare",
         primary="Primary diagnosis",

@@ -19,6 +19,7 @@ LONGEST_LINE = 1 << 20
 BATCH_ROWS = 400_000
 LINE = "_line"
 RAGGED = "_ragged"
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _SEPARATORS = ",;\t|"
 
 
@@ -33,7 +34,7 @@ class Dialect:
 
 
 def read_dialect(path: Path, wanted: Wanted, encoding: str) -> Dialect:
-    with pa.input_stream(path) as stream:
+    with _open(path) as stream:
         head = stream.read(LONGEST_LINE).decode(encoding, errors="replace")
     if not head.strip("\ufeff \r\n\t"):
         raise InputError(f"{path}: the file is empty")
@@ -58,7 +59,7 @@ def read_delimited(path: Path, wanted: Wanted, encoding: str) -> Iterator[pl.Dat
     done, last_line = 0, 0
     for table in _tables(path, dialect, encoding, ragged):
         lines = _line_numbers(done, table.num_rows, dialect.header_line, list(ragged))
-        frame = pl.DataFrame({name: _decode(table[str(at)]) for name, at in dialect.places.items()})
+        frame = pl.DataFrame(table).select(**{name: str(at) for name, at in dialect.places.items()})
         frame = frame.with_columns(pl.Series(LINE, lines)).filter(
             pl.any_horizontal(pl.col(dialect.places) != "")
         )
@@ -77,18 +78,19 @@ def _tables(path: Path, dialect: Dialect, encoding: str, ragged: dict[int, str])
         ragged[row.number] = row.text
         return "skip"
 
-    schema = pa.schema({str(place): pa.binary() for place in dialect.places.values()})
+    schema = pa.schema({str(place): pa.string() for place in dialect.places.values()})
     if not dialect.has_rows:
         yield schema.empty_table()
         return
+    # A stray accent in a label must not stop a delivery; ids are checked for the mark that replaces it.
+    decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
     reader = pyarrow.csv.open_csv(
-        path,
+        pa.TransformInputStream(_open(path), lambda block: decoder.decode(block, not len(block)).encode()),
         pyarrow.csv.ReadOptions(
             use_threads=False,
             block_size=LONGEST_LINE,
             skip_rows=dialect.header_line,
             column_names=[str(place) for place in range(dialect.width)],
-            encoding=codecs.lookup(encoding).name,
         ),
         pyarrow.csv.ParseOptions(
             delimiter=dialect.separator,
@@ -96,7 +98,7 @@ def _tables(path: Path, dialect: Dialect, encoding: str, ragged: dict[int, str])
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         ),
-        pyarrow.csv.ConvertOptions(include_columns=schema.names, column_types=schema),
+        pyarrow.csv.ConvertOptions(include_columns=schema.names, column_types=schema, check_utf8=False),
     )
     batches, rows = [], 0
     for batch in reader:
@@ -113,9 +115,5 @@ def _line_numbers(done: int, rows: int, header_line: int, skipped: list[int]) ->
     return lines + np.searchsorted(np.array(skipped) - np.arange(len(skipped)), lines, side="right")
 
 
-def _decode(column: pa.ChunkedArray) -> pl.Series:
-    try:
-        return pl.Series(column.cast(pa.string()).combine_chunks())
-    except pa.ArrowInvalid:
-        # A stray accent in a label must not stop a delivery; ids are checked for the mark that this leaves.
-        return pl.Series([value.decode(errors="replace") for value in column.to_pylist()], dtype=pl.String)
+def _open(path: Path) -> pa.NativeFile:
+    return pa.input_stream(path, COMPRESSIONS.get(path.suffix.lower()))

@@ -8,12 +8,20 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from iatro.errors import InputError
-from iatro.files.delimited import BATCH_ROWS, LINE, LONGEST_LINE, RAGGED, read_delimited, read_dialect
+from iatro.files.delimited import (
+    BATCH_ROWS,
+    COMPRESSIONS,
+    LINE,
+    LONGEST_LINE,
+    RAGGED,
+    read_delimited,
+    read_dialect,
+)
 from iatro.files.header import MOST_TITLE_ROWS, Wanted
 from iatro.files.spelling import USUAL, Spelling
 from iatro.files.values import to_text
 
-_DELIMITED = (".csv", ".tsv", ".txt", ".gz", ".bz2", ".zst")
+_DELIMITED = (".csv", ".tsv", ".txt", *COMPRESSIONS)
 _EXCEL = (".xlsx", ".xls", ".ods")
 SUFFIXES = (*_DELIMITED, *_EXCEL, ".parquet", ".sas7bdat")
 

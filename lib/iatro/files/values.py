@@ -40,15 +40,16 @@ def to_text(column: pl.Series) -> pl.Series:
 
 def to_numbers(column: pl.Series, decimal: DecimalMark | None) -> pl.Series:
     """Null where a value is no finite number."""
-    if column.dtype.is_numeric():
-        numbers = column.cast(pl.Float64)
-    else:
-        readings = _readings(column)
-        two_ways = readings["point"] != readings["comma"]
-        if decimal is None and two_ways.any():
-            cause = "a mark in a number could be decimal or for thousands: give --decimal point or --decimal comma"
-            raise AmbiguousError(column.name, two_ways.arg_true()[0], cause)
-        numbers = readings.select(pl.coalesce(decimal or "point", "point", "comma")).to_series()
+
+    def read(distinct: pl.Series) -> pl.Series:
+        readings = _readings(distinct)
+        two_ways = distinct.filter(readings["point"] != readings["comma"])
+        if decimal is None and len(two_ways):
+            cause = "a mark could be decimal or for thousands: give --decimal point or --decimal comma"
+            raise AmbiguousError(column.name, column.is_in(two_ways.to_list()).arg_true()[0], cause)
+        return readings.select(pl.coalesce(decimal or "point", "point", "comma")).to_series()
+
+    numbers = column.cast(pl.Float64) if column.dtype.is_numeric() else map_distinct(column, read)
     return (
         numbers.to_frame()
         .select(pl.when(pl.first().is_finite()).then(pl.first()))

@@ -59,10 +59,13 @@ def write(path: Path, frame: pl.DataFrame, mode: Mode) -> None:
     write_deltalake(path, frame, mode=mode, writer_properties=WriterProperties(compression="ZSTD"))
 
 
-def roll_back(path: Path, version: int) -> None:
-    """Make a pinned version the latest again, after a run that wrote and never finished."""
+def roll_back(path: Path, version: int) -> int:
+    """Make a pinned version's rows the latest again, after a run that wrote and never finished."""
+    if not (path / "_delta_log" / f"{version + 1:020}.json").exists():
+        return version
     if set(data_files(path, version)) != set(data_files(path, None)):
         DeltaTable(path).restore(version)
+    return latest_version(path)
 
 
 def data_files(path: Path, version: int | None) -> list[Path]:

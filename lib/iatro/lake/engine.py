@@ -32,7 +32,7 @@ class Result(Protocol):
 
     def digest(self, name: str) -> Digest: ...
 
-    def save(self, table: Table, path: Path, mode: delta.Mode, keep: pl.Expr | None = None) -> None: ...
+    def save(self, table: Table, path: Path, mode: delta.Mode) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,8 @@ class InMemory:
     def digest(self, name: str) -> Digest:
         return Digest.of(self.frames[name])
 
-    def save(self, table: Table, path: Path, mode: delta.Mode, keep: pl.Expr | None = None) -> None:
-        frame = self.frames[table.name]
-        delta.write(path, table.conform(frame if keep is None else frame.filter(keep)), mode)
+    def save(self, table: Table, path: Path, mode: delta.Mode) -> None:
+        delta.write(path, table.conform(self.frames[table.name]), mode)
 
 
 class Engine:

@@ -1,7 +1,7 @@
 """The lake as a run in progress sees it: the last finished run, and what this one has written since."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -26,10 +26,19 @@ class Lake(Snapshot):
         super().__init__(root, manifest)
         self.compute = engine.compute
         self.pending_notes: list[str] = []
+        self.readable: Collection[str] = TABLES
 
     @property
     def simulated(self) -> bool:
         return self.manifest.inputs.simulated
+
+    def files(self, name: str) -> list[Path]:
+        assert name in self.readable, f"a stage that reads {name} must say so, or it goes stale unnoticed"
+        return super().files(name)
+
+    def rows(self, name: str) -> pl.LazyFrame:
+        """As `scan`, and empty for a table that has not been written."""
+        return scan_files(name, self.files(name))
 
     def spread(self, *names: str, **columns: Sequence[str]) -> Spread:
         """Tables, or chosen columns of them, for the executors to read."""
@@ -48,23 +57,21 @@ class Lake(Snapshot):
         result = _as_result(name, source)
         digest = result.digest(name)
         if not (self.has(name) and self.pins()[name].digest == digest):
-            self._save(name, result, "overwrite", digest, None)
+            self._save(name, result, "overwrite", digest)
 
-    def append(self, name: str, source: Result | pl.DataFrame, keep: pl.Expr | None = None) -> None:
+    def append(self, name: str, source: Result | pl.DataFrame) -> None:
         result = _as_result(name, source)
         if not self.has(name):
-            self._save(name, result, "overwrite", result.digest(name), keep)
+            self._save(name, result, "overwrite", result.digest(name))
         elif result.digest(name).rows:
-            self._save(name, result, "append", self.pins()[name].digest + result.digest(name), keep)
+            self._save(name, result, "append", self.pins()[name].digest + result.digest(name))
 
-    def _save(
-        self, name: str, result: Result, mode: delta.Mode, digest: Digest, keep: pl.Expr | None
-    ) -> None:
+    def _save(self, name: str, result: Result, mode: delta.Mode, digest: Digest) -> None:
         path, table = self.path(name), TABLES[name]
         if mode == "append":
             delta.roll_back(path, self.pins()[name].version)
         before = delta.prepare(path, table)
-        (result if digest.rows else InMemory({name: table.empty()})).save(table, path, mode, keep)
+        (result if digest.rows else InMemory({name: table.empty()})).save(table, path, mode)
         version = delta.latest_version(path)
         if version > before + 1:
             raise LakeBusyError(f"{path}: something else wrote to this table during the run")

@@ -22,7 +22,7 @@ class Built(BaseModel):
     """What a stage was last built from."""
 
     method: int
-    settings: dict[str, Any]
+    settings: dict[str, str]
     inputs: dict[str, str]
     notes: list[str] = []
 
@@ -37,6 +37,7 @@ class Shelf(BaseModel):
 
 class StudyShelf(Shelf):
     settings: dict[str, Any] = {}
+    """As the user last gave them."""
     reported_tables: dict[str, Pin] = {}
     reported_run: int = 0
 
@@ -45,6 +46,8 @@ class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     run: int = 0
     finished: str = ""
+    erased_before: int = 0
+    """Earlier runs hold people who were erased, and must not be kept."""
     inputs: Register = Field(default_factory=Register)
     claims: Shelf = Field(default_factory=Shelf)
     studies: dict[str, StudyShelf] = {}

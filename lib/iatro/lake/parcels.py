@@ -50,9 +50,9 @@ class OnSpark:
     def digest(self, name: str) -> Digest:
         return self.digests.get(name, Digest())
 
-    def save(self, table: Table, path: Path, mode: delta.Mode, keep: pl.Expr | None = None) -> None:
+    def save(self, table: Table, path: Path, mode: delta.Mode) -> None:
         schema = from_arrow_schema(delta.arrow_schema(table))
-        rows = self._parcels_of(table.name).mapInArrow(partial(_to_rows, table, keep), schema)
+        rows = self._parcels_of(table.name).mapInArrow(partial(_to_rows, table), schema)
         rows.write.format("delta").mode(mode).save(str(path))
 
     def _parcels_of(self, name: str) -> DataFrame:
@@ -150,11 +150,9 @@ def _go_on(regroup: Regroup, route: _Route, batches: Iterable[pa.RecordBatch]) -
     return route.pack(map(regroup.apply, [merge(_unpack(batches))]))
 
 
-def _to_rows(
-    table: Table, keep: pl.Expr | None, batches: Iterable[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
+def _to_rows(table: Table, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     for part in _unpack(batches):
-        frame = table.conform(part[table.name] if keep is None else part[table.name].filter(keep))
+        frame = table.conform(part[table.name])
         yield from (
             frame.to_arrow(compat_level=pl.CompatLevel.oldest()).cast(delta.arrow_schema(table)).to_batches()
         )

@@ -1,7 +1,8 @@
 """Distributed work, described without Spark: tasks that make frames, then steps over buckets of a key."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import polars as pl
 
@@ -43,6 +44,15 @@ class Spread:
         regroup = Regroup(columns, step, keyed)
         empty = {name: frame.clear() for name, frame in regroup.apply(self.empty).items()}
         return replace(self, empty=empty, regroups=(*self.regroups, regroup))
+
+    def keeping(self, rows: pl.Expr) -> "Spread":
+        """Only these rows of what the tasks make."""
+        return replace(self, tasks=[partial(_keeping, task, rows) for task in self.tasks])
+
+
+def _keeping(task: Task, rows: pl.Expr) -> Iterator[Frames]:
+    for part in task():
+        yield {name: frame.filter(rows) for name, frame in part.items()}
 
 
 def merge(parts: Iterable[Frames]) -> dict[str, pl.DataFrame]:

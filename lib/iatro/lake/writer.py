@@ -1,5 +1,6 @@
 """One writer at a time, who publishes once."""
 
+import fcntl
 import json
 import shutil
 from collections.abc import Iterator, Sequence
@@ -10,13 +11,14 @@ from importlib.metadata import version
 from pathlib import Path
 
 import polars as pl
-from filelock import FileLock, Timeout
 
 from iatro.errors import InputError, LakeBusyError
+from iatro.lake import delta
 from iatro.lake.engine import Engine
 from iatro.lake.lake import Lake
 from iatro.lake.manifest import Manifest, finished_runs, publish, read_manifest
 from iatro.lake.snapshot import study_folder
+from iatro.lake.vacuum import complete_erasure, pinned_paths
 
 _PACKAGES = (
     "iatro",
@@ -40,36 +42,36 @@ def writing(root: Path, create: bool = False, always_spark: bool = False) -> Ite
         _create(root)
     else:
         read_manifest(root)
-    lock = FileLock(root / "writer.lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise LakeBusyError(
-            f"{root}: another iatro is writing to this lake; try again when it ends"
-        ) from None
-    try:
+    # The system frees the lock when its holder dies, so a killed run leaves nothing to clean up.
+    with (root / "writer.lock").open("ab") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise LakeBusyError(f"{root}: another iatro is writing to it; try again when that ends") from None
         shutil.rmtree(root / "scratch", ignore_errors=True)
         manifest = read_manifest(root) if finished_runs(root) else Manifest()
+        complete_erasure(root, manifest)
         show_reports(root, manifest)
         manifest.run += 1
         yield Lake(root, manifest, Engine(root, always_spark))
-    finally:
-        lock.release()
 
 
 def _create(root: Path) -> None:
     if (root / "manifests").is_dir():
         return
-    if root.exists() and (not root.is_dir() or any(root.iterdir())):
+    # Asked again after the listing, since a second run may be making the lake at this moment.
+    if root.exists() and (not root.is_dir() or any(root.iterdir())) and not (root / "manifests").is_dir():
         raise InputError(f"{root}: not a lake and not empty; give a new folder")
     root.mkdir(parents=True, exist_ok=True)
     root.chmod(root.stat().st_mode & ~0o007)
     (root / "manifests").mkdir(exist_ok=True)
 
 
-def finish(lake: Lake, command: str, stages: Sequence[str]) -> None:
+def finish(lake: Lake, command: str, stages: Sequence[str], settings: str | None = None) -> None:
     """Record what made this run, and make it the one that readers see."""
     manifest = lake.manifest
+    for path, pin in pinned_paths(lake.root, manifest).items():
+        pin.version = delta.roll_back(path, pin.version)
     manifest.finished = datetime.now(UTC).isoformat(timespec="seconds")
     row = {
         "run": manifest.run,
@@ -79,11 +81,12 @@ def finish(lake: Lake, command: str, stages: Sequence[str]) -> None:
         "stages": " ".join(stages),
         "deliveries": json.dumps([delivery.number for delivery in manifest.inputs.in_force()]),
         "tables": json.dumps({name: pin.version for name, pin in lake.pins().items() if name != "runs"}),
-        "settings": json.dumps(manifest.studies[lake.study].settings) if lake.study else None,
+        "settings": settings,
         "packages": json.dumps({package: version(package) for package in _PACKAGES}),
     }
     lake.append("runs", pl.DataFrame([row]))
     publish(lake.root, manifest)
+    complete_erasure(lake.root, manifest)
     show_reports(lake.root, manifest)
 
 

@@ -1,5 +1,6 @@
 """The study file as a whole."""
 
+from collections.abc import Collection
 from datetime import date
 from typing import Self
 
@@ -40,4 +41,9 @@ class _Identity(Section):
 
 # Pydantic lists the last base's fields first.
 class Study(ModelSettings, DesignSettings, _Identity):
-    pass
+    def only(self, sections: Collection[str]) -> Self:
+        """What a stage is given, so that it cannot depend on a setting which its fingerprint lacks."""
+        study = self.model_copy()
+        for name in type(self).model_fields.keys() - set(sections):
+            del study.__dict__[name]
+        return study

@@ -17,6 +17,10 @@ class DeliveredFile(BaseModel):
     rows: int = 0
     erased: int = 0
 
+    @property
+    def content(self) -> tuple[str, str]:
+        return self.kind, self.sha256
+
 
 class Delivery(BaseModel):
     number: int
@@ -57,6 +61,19 @@ class Register(BaseModel):
             if other.root == delivery.root and Path(other.folder) > Path(delivery.folder)
         )
         self.deliveries.insert(next(later, len(self.deliveries)), delivery)
+
+    def withdraw(self, delivery: Delivery) -> list[int]:
+        """Returns the files whose rows go. One that also came in another folder stays, as that one's."""
+        delivery.withdrawn = True
+        for file in list(delivery.files):
+            heirs = (
+                each for each in self.in_force() if file.id in each.known and each.folder != delivery.folder
+            )
+            if heir := next(heirs, None):
+                # The stored rows bear the id, so it moves; the record of what was withdrawn takes a new one.
+                heir.files.append(file.model_copy())
+                file.id = max(other.id for other in files_of(self.deliveries)) + 1
+        return [file.id for file in delivery.files]
 
 
 def files_of(deliveries: Iterable[Delivery]) -> list[DeliveredFile]:

@@ -1,0 +1,42 @@
+"""Options that several commands share."""
+
+import codecs
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from iatro.errors import InputError
+from iatro.files.spelling import DateOrder, DecimalMark, Spelling
+
+LakeOption = Annotated[Path, Parameter(help="The lake's folder.")]
+StudyFile = Annotated[Path, Parameter(help="The study file.")]
+StudyChoice = Annotated[str | None, Parameter(help="A study's file or name; needed if the lake has several.")]
+RunChoice = Annotated[int | None, Parameter(help="An earlier run to read; by default the last finished one.")]
+Spark = Annotated[bool, Parameter(help="Use Spark even for work too small to repay starting it.")]
+Json = Annotated[bool, Parameter(help="Print a summary of the run as JSON, also when it fails.")]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True)
+class Reading:
+    encoding: str = "utf-8"
+    """The encoding of text files, such as cp1252."""
+    dates: DateOrder | None = None
+    """How to read 03/04/2019 in a plain file whose other dates do not tell."""
+    decimal: DecimalMark | None = None
+    """How to read 1,500 in a file whose other numbers do not tell."""
+    max_reject_share: Annotated[float, Parameter(validator=validators.Number(gte=0, lte=1))] = 0.01
+    """A delivery fails if it, or a file in it, has more than this share of rejects, and more than 20."""
+
+    @property
+    def spelling(self) -> Spelling:
+        try:
+            codecs.lookup(self.encoding)
+        except LookupError:
+            raise InputError(f"--encoding: no encoding is named {self.encoding}") from None
+        return Spelling(self.encoding, self.dates, self.decimal)
+
+
+USUAL_READING = Reading()

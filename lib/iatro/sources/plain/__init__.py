@@ -1,0 +1,1 @@
+"""The plain format: five kinds of file that mirror the claims tables."""
