@@ -60,9 +60,11 @@ def test_a_path_starts_from_the_file_that_gives_it_and_its_content_is_a_setting(
     study = load(Study, write("top.toml", 'extends = "base/base.toml"\nname = "top"'))
     assert study.covariates["bmi"].file == data.resolve()
     dumped = study.model_dump(mode="json")
-    assert Study.model_validate(dumped) == study
     data.write_text("person_id,date,bmi\na,2018-01-01,20\n")
     assert study.model_dump(mode="json")["covariates"] != dumped["covariates"]
+    data.unlink()
+    stored = Study.model_validate(study.model_dump(mode="json", round_trip=True))
+    assert stored.model_dump()["covariates"]["bmi"]["sha256"] is None
 
 
 @pytest.mark.parametrize(
@@ -76,7 +78,7 @@ def test_a_path_starts_from_the_file_that_gives_it_and_its_content_is_a_setting(
         ("covariates.x = { days = 3 }", "give codes, atc or file"),
         ('covariates.x = { codes = ["E11"], file = "top.toml" }', "not both"),
         ('covariates.x = { file = "top.toml", dated = false, days = 3 }', "days needs a file with dates"),
-        ('covariates.x = { file = "absent.csv" }', "covariates.x.file: .*absent.csv is not a file"),
+        ('covariates.x = { file = "absent.csv" }', "file: 'absent.csv' is not the name of a file"),
         ('groups.x = { atc = ["B01"], reference = "B01AA03" }', "B01 is not under study"),
         ('groups.x = { atc = ["N05B"], reference = "N05AH02" }', "N05AH02 is not in the group"),
         ('groups.x = { atc = ["N05C"], reference = "N05CD08" }', "give substances.N05CD08.unit_mg_day"),

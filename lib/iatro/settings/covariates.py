@@ -1,11 +1,11 @@
 """The user's own covariates: from the claims by code lists, or from a file."""
 
 import hashlib
-import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field, computed_field, field_validator, model_validator
+from pydantic import Field, computed_field, model_validator
 
 from iatro.settings.codes import Atc, Icd10Codes
 from iatro.settings.section import Section
@@ -31,19 +31,6 @@ class Covariate(Section):
         default=True, description="false if the file has no dates, and its values were all fixed before entry"
     )
 
-    @model_validator(mode="before")
-    @classmethod
-    def _without_hash(cls, given: object) -> object:
-        """So that dumped settings can be read back."""
-        return {k: v for k, v in given.items() if k != "sha256"} if isinstance(given, dict) else given
-
-    @field_validator("file")
-    @classmethod
-    def _is_readable(cls, file: Path | None) -> Path | None:
-        if file is not None and not (file.is_file() and os.access(file, os.R_OK)):
-            raise ValueError(f"{file} is not a file that can be read")
-        return file
-
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if self.file is None:
@@ -59,8 +46,8 @@ class Covariate(Section):
 
     @computed_field
     def sha256(self) -> str | None:
-        """Of the file, so that a change to it is a change to the settings."""
-        if self.file is None:
-            return None
-        with self.file.open("rb") as content:
-            return hashlib.file_digest(content, "sha256").hexdigest()
+        """Of the file, so that a change to it is a change to the settings. Its reader reports a lost file."""
+        if self.file is not None:
+            with suppress(OSError), self.file.open("rb") as content:
+                return hashlib.file_digest(content, "sha256").hexdigest()
+        return None

@@ -39,7 +39,7 @@ def merged(base: Mapping[str, object], changes: Mapping[str, object]) -> dict[st
 
 def _with_base(path: Path, extended_by: tuple[Path, ...]) -> dict[str, object]:
     """The file's settings, over those of the file that it `extends`."""
-    settings = _anchored(_read(path), path.parent)
+    settings = _anchored(_read(path), path)
     if (base_name := settings.pop("extends", None)) is None:
         return settings
     if not isinstance(base_name, str) or not (base_path := path.parent / base_name).is_file():
@@ -61,14 +61,16 @@ def _read(path: Path) -> dict[str, object]:
         raise InputError(f"{path}: not valid TOML: {error}") from error
 
 
-def _anchored(table: Mapping[str, object], folder: Path) -> dict[str, object]:
+def _anchored(table: Mapping[str, object], source: Path) -> dict[str, object]:
     """A path is the value of a key named `file`, and starts from the folder of the file that gives it."""
     anchored = dict(table)
     for key, value in table.items():
         if isinstance(value, dict):
-            anchored[key] = _anchored(value, folder)
+            anchored[key] = _anchored(value, source)
         elif key == "file" and isinstance(value, str):
-            anchored[key] = str((folder / value).resolve())
+            if not (source.parent / value).is_file():
+                raise InputError(f"{source}: file: {value!r} is not the name of a file")
+            anchored[key] = str((source.parent / value).resolve())
     return anchored
 
 
