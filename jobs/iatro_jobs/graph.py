@@ -57,7 +57,7 @@ def _differing(now: dict[str, str], then: dict[str, str]) -> str:
 _PEOPLE = ("persons", "conditions", "stays", "diagnoses")
 _SUBJECTS = ("matched_sets", "exposure_windows", "hospital_windows")
 _QUALITY = ("products", "accounts", "volumes", "drug_quality")
-_ODDS_RATIOS = ("outcomes", "substances", "odds_ratios", "window", "doses")
+_ODDS_RATIOS = ("outcomes", "substances", "groups", "odds_ratios", "window", "doses")
 
 CLAIMS = Stage("claims", 1, (*SOURCE_TABLES, "deliveries", "rejects"), (*_PEOPLE, "dispensations", *_QUALITY))
 STAGES = (
@@ -80,7 +80,7 @@ STAGES = (
         "match",
         method=1,
         reads=("cohort", "cohort_disorders", "cohort_attrition", *_PEOPLE),
-        writes=("matched_sets", "attrition", "balance"),
+        writes=("matched_sets", "attrition", "balance", "unmatched_balance"),
         settings=(
             "seed",
             "period",
@@ -96,9 +96,9 @@ STAGES = (
     Stage(
         "windows",
         method=1,
-        reads=("matched_sets", "stays", "dispensations"),
-        writes=("exposure_windows", "hospital_windows"),
-        settings=("drugs", "doses", "window"),
+        reads=("matched_sets", "conditions", "stays", "diagnoses", "dispensations"),
+        writes=("exposure_windows", "hospital_windows", "covariates"),
+        settings=("drugs", "groups", "substances", "doses", "window", "covariates"),
     ),
     Stage("estimate", method=1, reads=_SUBJECTS, writes=("odds_ratios",), settings=_ODDS_RATIOS),
     Stage(
