@@ -5,6 +5,8 @@ import re
 
 import polars as pl
 
+from iatro.disclosure import MASK
+
 MISSING = "–"
 _NUMBER_LIKE = re.compile(r"[<>≤≥]? ?[-+−]?\d[\d.,%e ()\[\]/–−+-]*( to [\d.,%)−+-]+)?|–|")
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
@@ -35,7 +37,8 @@ def interval(value: float | None, low: float | None, high: float | None, digits:
 
 def is_numeric(column: pl.Series) -> bool:
     """Whether to align a column to the right: it holds numbers, or text made from them."""
-    return column.dtype.is_numeric() or all(_NUMBER_LIKE.fullmatch(cell(value)) for value in column)
+    texts = (cell(value).replace(MASK, "0").removesuffix("*") for value in column)
+    return column.dtype.is_numeric() or all(map(_NUMBER_LIKE.fullmatch, texts))
 
 
 def as_csv(frame: pl.DataFrame) -> str:
