@@ -1,5 +1,6 @@
 """Made-up matched sets with known effects, and a lake in memory for the stages that read them."""
 
+import pickle
 from contextlib import contextmanager
 from datetime import date, timedelta
 from types import SimpleNamespace
@@ -101,6 +102,7 @@ class MemoryLake:
 
     @contextmanager
     def compute(self, spread):
-        """Last task first: executors keep no order."""
-        made = merge([spread.empty, *(frames for task in reversed(spread.tasks) for frames in task())])
+        """As executors do, it runs copies of the tasks, and keeps no order."""
+        tasks = pickle.loads(pickle.dumps(spread.tasks))
+        made = merge([spread.empty, *(frames for task in reversed(tasks) for frames in task())])
         yield SimpleNamespace(collect=made.__getitem__)

@@ -1,7 +1,6 @@
 import numpy as np
 import polars as pl
 import pytest
-from models.matched import LOG_ODDS_PER_MG, MemoryLake, atc, matched_tables, study_with
 from polars.testing import assert_frame_equal
 from statsmodels.discrete.conditional_models import ConditionalLogit
 from statsmodels.stats.multitest import multipletests
@@ -9,6 +8,7 @@ from statsmodels.stats.multitest import multipletests
 from iatro.design.dose_caps import dose_caps
 from iatro_jobs.stages import estimate, explain
 from iatro_schemas.results import SHAP_FEATURES
+from models.matched import LOG_ODDS_PER_MG, MemoryLake, atc, matched_tables, study_with
 
 OUTCOMES = ["pneumonia", "seizures"]
 SUBJECT = ["person_id", "index_date"]
@@ -85,7 +85,7 @@ def test_a_drug_with_no_listed_unit_takes_its_users_median(small):
 def test_q_values_equal_statsmodels_over_all_tested_drugs_and_outcomes(small):
     rows = estimated(small, odds_ratios={"min_discordant_sets": 85}).tables["odds_ratios"]
     tested = rows.drop_nulls("p_value")
-    assert 1 < tested["outcome"].n_unique() and len(tested) < len(rows)
+    assert tested["outcome"].n_unique() > 1 and len(tested) < len(rows)
     assert rows["q_value"].null_count() == len(rows) - len(tested)
     np.testing.assert_allclose(tested["q_value"], multipletests(tested["p_value"], method="fdr_bh")[1])
 
@@ -134,7 +134,9 @@ def test_a_unit_that_makes_the_odds_ratio_infinite_is_a_status(small):
     assert "could not be estimated" in lake.notes[-1]
 
 
-@pytest.mark.parametrize("emptied", [["exposure_windows"], ["matched_sets", "exposure_windows", "hospital_windows"]])
+@pytest.mark.parametrize(
+    "emptied", [["exposure_windows"], ["matched_sets", "exposure_windows", "hospital_windows"]]
+)
 def test_nothing_to_estimate_gives_an_empty_table_and_a_reason(small, emptied):
     lake = estimated(small | {name: small[name].clear() for name in emptied})
     assert lake.tables["odds_ratios"].is_empty()
@@ -152,13 +154,20 @@ def test_a_few_sets_give_statuses_and_no_figures():
 def test_top10_fits_the_strongest_drugs_on_the_pooled_sets_of_the_outcome(small):
     lake = estimated(small, **UNCAPPED)
     before = lake.tables["odds_ratios"]
-    ranks = {"feature": ["age", atc(1), atc(2), atc(0)], "kind": ["static", *["drug"] * 3], "rank": [1, 2, 10, 11]}
+    ranks = {
+        "feature": ["age", atc(1), atc(2), atc(0)],
+        "kind": ["static", *["drug"] * 3],
+        "rank": [1, 2, 10, 11],
+    }
     lake.tables["shap_features"] = pl.DataFrame(ranks).with_columns(outcome=pl.lit("seizures"))
     for _ in range(2):  # a second run replaces the first's rows
         explain.run(lake, study_with(**UNCAPPED))
     after = lake.tables["odds_ratios"]
     assert_frame_equal(after.filter(model="all"), before)
-    assert after.filter(model="top10")["outcome", "atc"].rows() == [("seizures", atc(1)), ("seizures", atc(2))]
+    assert after.filter(model="top10")["outcome", "atc"].rows() == [
+        ("seizures", atc(1)),
+        ("seizures", atc(2)),
+    ]
     peer = by_statsmodels(small, small["matched_sets"].filter(outcome="seizures"), [atc(1), atc(2)])
     row = row_of(lake, "seizures", 1, "top10")
     assert row["log_odds_ratio"] / row["unit_mg_day"] == pytest.approx(peer.params[0], abs=1e-6)

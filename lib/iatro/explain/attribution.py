@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from iatro.design.inputs import Inputs
 from iatro.design.tensors import IS_TEST, SUBJECT, Sample, by_hash, inputs_of
 from iatro.draws import seed_for
-from iatro.explain.expected_gradients import Explainer
+from iatro.explain.expected_gradients import Attributions, Explainer
 from iatro.models.stored import StoredModel
 from iatro.models.training import best_device
 from iatro.settings.models import Explanation
@@ -46,17 +46,9 @@ class Task:
         cells = np.zeros((len(self.model.outcomes), self.inputs.monthly_features, self.inputs.months))
         pieces = []
         for values in explainer.explain(self.inputs, seeds):
-            sizes = np.abs(values.monthly)
-            cells += shares(sizes, axes=(2, 3)).sum(axis=0)
-            by_feature = np.concatenate([values.monthly.sum(axis=3), values.static], axis=2)
-            pieces.append((values.probabilities, values.gap, by_feature, sizes.sum(axis=2)))
-        columns = dict(
-            zip(
-                ("probability", "gap", "by_feature", "by_month"),
-                map(np.concatenate, zip(*pieces, strict=True)),
-                strict=True,
-            )
-        )
+            cells += np.abs(shares(values.monthly, axes=(2, 3))).sum(axis=0)
+            pieces.append(_compact(values))
+        columns = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
         by_outcome = (
             self.subjects.with_columns(
                 *(pl.Series(column, array[:, place]) for column, array in columns.items()),
@@ -78,15 +70,23 @@ class Task:
         )
 
 
+def _compact(values: Attributions) -> dict[str, NDArray[np.float32]]:
+    """The columns of `shap_values`, each shaped (subjects, outcomes, ...)."""
+    return {
+        "probability": values.probabilities,
+        "gap": values.gap,
+        "by_feature": np.concatenate([values.monthly.sum(axis=3), values.static], axis=2),
+        "by_month": np.abs(values.monthly).sum(axis=2),
+    }
+
+
 def attribution_tasks(model: StoredModel, sample: Sample, settings: Explanation, seed: int) -> list[Task]:
     """`test` against a background from the training subjects."""
     inputs = inputs_of(sample, model.features, model.months)
     subjects = sample.subjects.with_row_index("row")
     training = by_hash(subjects.filter(~IS_TEST), settings.background, seed, "background", SUBJECT)
     background = inputs.take(training["row"].to_numpy())
-    explained = by_hash(subjects.filter(IS_TEST), settings.max_subjects, seed, "explained", SUBJECT).sort(
-        "row"
-    )
+    explained = by_hash(subjects.filter(IS_TEST), settings.max_subjects, seed, "explained", SUBJECT)
     return [
         Task(
             number,
@@ -97,7 +97,7 @@ def attribution_tasks(model: StoredModel, sample: Sample, settings: Explanation,
             settings.draws,
             seed,
         )
-        for number, few in enumerate(explained.iter_slices(SUBJECTS_A_TASK))
+        for number, few in enumerate(explained.sort("row").iter_slices(SUBJECTS_A_TASK))
     ]
 
 

@@ -72,9 +72,8 @@ class Explainer:
         generator = np.random.default_rng(seed)
         replicas, draws = self.draws
         offsets = (generator.permutation(replicas)[:, None] + generator.random()) / replicas
-        return generator.integers(len(self.background.slots), size=self.draws), (
-            np.arange(draws) + offsets
-        ) / draws
+        rows = generator.integers(len(self.background.slots), size=self.draws)
+        return rows, (np.arange(draws) + offsets) / draws
 
     @torch.no_grad()
     def _values(self, subjects: Batch, seeds: Sequence[int]) -> tuple[Tensor, Tensor]:

@@ -90,7 +90,7 @@ class BiGru(nn.Module):
         outputs, hidden = self.shape.outputs, self.shape.hidden_size
         months = self._activate(embedded)
         trace = Trace(months, joined(*self.gru))
-        head = self._head_slopes(_beside(trace.final, static))
+        head = self._head_slopes(_beside(trace.final(), static))
         final = head[..., : 2 * hidden].unflatten(-1, (2, hidden)).permute(3, 0, 4, 1, 2)
         to_months = trace.pull_back(final).view(length, replicas, outputs, subjects, size)
         to_embedded = embedded.new_empty(replicas, subjects, length, outputs, size)

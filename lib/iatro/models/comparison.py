@@ -1,6 +1,6 @@
 """Train the biGRU and the models that it is compared with, each with its five-fold search."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from iatro.design.tensors import IS_TEST, Sample, inputs_of, labels_of, learn_features
 from iatro.draws import seed_for
 from iatro.models.folds import Fitted, Problem
-from iatro.models.networks import fit_network
+from iatro.models.networks import fit_networks
 from iatro.models.scoring import MIN_EVENTS, Search, enough_events, result_tables
 from iatro.models.stored import StoredModel
 from iatro.models.training import Fold
-from iatro.models.trees import fit_forest, fit_xgboost
+from iatro.models.trees import fit_forests, fit_xgboosts
 from iatro.progress import say
 from iatro.settings.models import Models
 from iatro.settings.study import Study
@@ -22,7 +22,8 @@ from iatro_schemas.results import TRAIN_TABLES
 
 FOLDS = 5
 
-Fit = Callable[[Problem, int, Models, int], Fitted]
+# From each candidate value's seed to its fit.
+Fit = Callable[[Problem, Mapping[int, int], Models], dict[int, Fitted]]
 
 
 @dataclass(frozen=True)
@@ -72,18 +73,16 @@ def _split(subjects: pl.DataFrame) -> tuple[NDArray[np.intp], list[Fold]]:
 
 def _searches(problem: Problem, settings: Models, seed: int) -> list[Search]:
     def search(model: str, setting: str, values: Sequence[int], fit: Fit, on: Problem = problem) -> Search:
-        fits = {}
-        for value in dict.fromkeys(values):
-            say(f"  {model}, {setting} {value}")
-            fits[value] = fit(on, value, settings, seed_for(seed, model, value))
+        say(f"  {model}, {setting} {', '.join(map(str, values))}")
+        fits = fit(on, {value: seed_for(seed, model, value) for value in values}, settings)
         return Search(model, setting, fits, {value: on.fold_aucs(fits[value].scores) for value in fits})
 
-    searches = [search("bigru", "hidden_size", settings.hidden_sizes, fit_network)]
+    searches = [search("bigru", "hidden_size", settings.hidden_sizes, fit_networks)]
     if "no_drugs" in settings.comparators:
         no_drugs = replace(problem, inputs=problem.inputs.only(problem.inputs.monthly_features - 1))
-        searches.append(search("no_drugs", "hidden_size", [searches[0].chosen], fit_network, no_drugs))
+        searches.append(search("no_drugs", "hidden_size", [searches[0].chosen], fit_networks, no_drugs))
     if "xgboost" in settings.comparators:
-        searches.append(search("xgboost", "depth", settings.xgboost_depths, fit_xgboost))
+        searches.append(search("xgboost", "depth", settings.xgboost_depths, fit_xgboosts))
     if "random_forest" in settings.comparators:
-        searches.append(search("random_forest", "leaf_size", settings.forest_leaf_sizes, fit_forest))
+        searches.append(search("random_forest", "leaf_size", settings.forest_leaf_sizes, fit_forests))
     return searches

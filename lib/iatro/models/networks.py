@@ -1,12 +1,33 @@
-"""Fit the biGRU on all folds at once."""
+"""Fit the biGRU: all folds at once, and the candidate sizes side by side."""
+
+from collections.abc import Mapping
 
 import torch
+from joblib.externals.loky import ProcessPoolExecutor
 
 from iatro.models.bigru import Architecture, BiGru, DeviceInputs
 from iatro.models.folds import Fitted, Problem
 from iatro.models.training import Recipe, best_device, logits_of, seeded, side_by_side, train
 from iatro.progress import Ticker
 from iatro.settings.models import Models
+
+# Subjects x epochs. Below this, a fit is over about as soon as another process has imported torch.
+_WORTH_A_PROCESS = 100_000
+
+
+def fit_networks(problem: Problem, seeds: Mapping[int, int], settings: Models) -> dict[int, Fitted]:
+    """One fit for each hidden size in `seeds`. Steps this small gain little from threads, so use processes."""
+    cores = torch.get_num_threads()
+    processes = min(cores, len(seeds))
+    small = len(problem.labels) * settings.max_epochs < _WORTH_A_PROCESS
+    if processes == 1 or small or best_device().type != "cpu":
+        return {size: fit_network(problem, size, settings, seed) for size, seed in seeds.items()}
+    with ProcessPoolExecutor(processes, env={"OMP_NUM_THREADS": str(cores // processes)}) as pool:
+        longest_first = sorted(seeds, reverse=True)
+        fits = {
+            size: pool.submit(fit_network, problem, size, settings, seeds[size]) for size in longest_first
+        }
+        return {size: fits[size].result() for size in seeds}
 
 
 def fit_network(problem: Problem, hidden_size: int, settings: Models, seed: int) -> Fitted:
@@ -43,7 +64,9 @@ def fit_network(problem: Problem, hidden_size: int, settings: Models, seed: int)
         problem.folds,
         recipe,
         seed + 1,
-        on_epoch=lambda epoch: tick(f"epoch {epoch + 1} of at most {settings.max_epochs}"),
+        on_epoch=lambda epoch: tick(
+            f"hidden size {hidden_size}: epoch {epoch + 1} of at most {settings.max_epochs}"
+        ),
     )
     unseen = side_by_side([problem.unseen(fold) for fold in problem.folds], device)
     probabilities = logits_of(forward, unseen).sigmoid().cpu().numpy()

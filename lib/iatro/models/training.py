@@ -11,6 +11,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from iatro.stats.metrics import auc
+
 # Row numbers in, logits out, shaped as `labels[rows]`. The caller closes over its inputs and their masks:
 # `lambda rows: model(visits[rows], mask[rows])`. With replicas, `rows` has one line for each.
 Forward = Callable[[Tensor], Tensor]
@@ -107,12 +109,7 @@ def side_by_side(rows: Sequence[NDArray[np.intp]], device: torch.device) -> Tens
 
 def mean_auc(labels: NDArray[np.floating], scores: NDArray[np.floating]) -> float:
     """Over the columns that hold both classes; NaN if none does."""
-    areas = []
-    for positive, score in zip(labels.T > 0, scores.T, strict=True):
-        if positive.any() and not positive.all():
-            negatives, positives = np.sort(score[~positive]), score[positive]
-            beaten = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
-            areas.append(beaten.mean() / (2 * len(negatives)))
+    areas = [area for area in map(auc, labels.T, scores.T) if not math.isnan(area)]
     return float(np.mean(areas)) if areas else math.nan
 
 
@@ -170,9 +167,9 @@ class _Run:
             labels = self.labels[fold.validation].cpu().numpy()
             curve.train_loss.append(train_losses[replica])
             curve.validation_loss.append(losses[own].mean().item())
-            curve.validation_auc.append(mean_auc(labels, logits[own].cpu().numpy()))
             if not math.isfinite(curve.validation_loss[-1]):
                 raise FloatingPointError("training diverged: the validation loss is not finite")
+            curve.validation_auc.append(mean_auc(labels, logits[own].cpu().numpy()))
             if self.improved(curve):
                 curve.best_epoch = len(curve.train_loss) - 1
                 self.keep(replica)

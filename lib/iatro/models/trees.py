@@ -1,6 +1,7 @@
 """XGBoost and a random forest on the biGRU's inputs, with each month of each feature as one column."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,18 @@ def flattened(inputs: Inputs) -> Any:
     return sparse.hstack([monthly, sparse.csr_array(inputs.static)], format="csr")
 
 
-def fit_xgboost(problem: Problem, depth: int, settings: Models, seed: int) -> Fitted:
-    columns, labels = flattened(problem.inputs), problem.labels
+def fit_xgboosts(problem: Problem, seeds: Mapping[int, int], settings: Models) -> dict[int, Fitted]:
+    columns = flattened(problem.inputs)
+    return {depth: _xgboost(problem, columns, depth, settings, seed) for depth, seed in seeds.items()}
+
+
+def fit_forests(problem: Problem, seeds: Mapping[int, int], settings: Models) -> dict[int, Fitted]:
+    columns = flattened(problem.inputs)
+    return {size: _forest(problem, columns, size, settings, seed) for size, seed in seeds.items()}
+
+
+def _xgboost(problem: Problem, columns: Any, depth: int, settings: Models, seed: int) -> Fitted:
+    labels = problem.labels
     parameters = {
         "objective": "binary:logistic",
         "max_depth": depth,
@@ -48,8 +59,7 @@ def fit_xgboost(problem: Problem, depth: int, settings: Models, seed: int) -> Fi
     return Fitted(problem.scores(scores))
 
 
-def fit_forest(problem: Problem, leaf_size: int, settings: Models, seed: int) -> Fitted:
-    columns = flattened(problem.inputs)
+def _forest(problem: Problem, columns: Any, leaf_size: int, settings: Models, seed: int) -> Fitted:
     labels = problem.labels[:, 0] if problem.labels.shape[1] == 1 else problem.labels
     scores = []
     for number, fold in enumerate(problem.folds):

@@ -50,6 +50,7 @@ class Explanation(Section):
     draws: int = Field(
         default=200,
         ge=10,
+        le=10_000,
         description="Background subjects drawn for each explained one, over all five folds",
     )
     background: PositiveInt = Field(
