@@ -52,7 +52,7 @@ def main():
     check_against_cpu(device)
     time_training(device, *((1280, 1) if quick else (SUBJECTS, 5)))
     if find_spec("captum"):
-        case = Case(3, 1280, 3, device) if quick else Case(200, 20_000, 10, device)
+        case = Case(10, 3200, 10, device) if quick else Case(200, 20_000, 10, device)
         case.by_captum()  # to load it
         compare(case, {"GradientShap": (case.by_captum, 5)}, sweeps=1 if quick else 4)
     else:

@@ -148,7 +148,7 @@ SHAP_FEATURES = Table(
 
 SHAP_LEVELS = Table(
     "shap_levels",
-    "Signed shares by the input's level, in place of a dot a person; levels of 10 people or fewer have no row",
+    "Signed shares by the input's level, in place of a dot a person; no row for 10 people or fewer",
     ("outcome", "feature", "position"),
     (
         OUTCOME,

@@ -47,7 +47,7 @@ def _linear(weight, bias):
 
 
 def made_up_subjects(subjects, features=88, months=18, outputs=9, seed=0):
-    """About four courses a subject, a few drugs common and most rare; output k follows drug k's last month."""
+    """A few courses a subject, a few drugs common and most rare; output k follows drug k's last month."""
     generator = np.random.default_rng(seed)
     use = 1 / np.arange(2, features + 2)
     subject, feature = np.nonzero(generator.random((subjects, features)) < use)

@@ -93,7 +93,19 @@ def test_compact_inputs_hold_what_the_dense_ones_do(seed, rows):
 
 
 def test_the_torch_code_needs_only_torch_and_numpy():
-    banned = ["pyspark", "polars", "pyarrow", "pandas", "scipy", "sklearn", "xgboost", "lightgbm", "shap", "pydantic", "safetensors"]
+    banned = [
+        "pyspark",
+        "polars",
+        "pyarrow",
+        "pandas",
+        "scipy",
+        "sklearn",
+        "xgboost",
+        "lightgbm",
+        "shap",
+        "pydantic",
+        "safetensors",
+    ]
     program = (
         f"import sys; sys.modules.update(dict.fromkeys({banned}));"
         "import iatro.explain.expected_gradients, iatro.models.folds, iatro.models.training"

@@ -34,7 +34,7 @@ def pooled_sample(
     if max_sets is not None:
         drawn = by_hash(pooled.select("set_id").unique(), max_sets, seed, "model sets", ["set_id"])
         pooled = pooled.join(drawn, on="set_id", how="semi")
-    # Two admissions of one person on one day have the same inputs, and are one subject: the case, if either is.
+    # One person's admissions of one day have the same inputs, and are one subject: the case, if any is.
     subjects = (
         pooled.sort(*SUBJECT, ~pl.col("is_case"), "set_id")
         .unique(SUBJECT, keep="first", maintain_order=True)

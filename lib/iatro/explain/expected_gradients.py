@@ -86,19 +86,19 @@ class Explainer:
 
         def between(start: Tensor, end: Tensor) -> Tensor:
             share = along.to(end).view(*along.shape, *[1] * (end.dim() - 2))
-            return start.unflatten(1, by_subject).lerp(end.unsqueeze(2), share).flatten(1, 2)
+            return torch.unflatten(start, 1, by_subject).lerp(end.unsqueeze(2), share).flatten(1, 2)
 
         to_embedded, to_static = network.slopes(
             between(network.embed(drawn), network.embed(subjects)), between(drawn.static, subjects.static)
         )
         return (
-            self._monthly(subjects, drawn, to_embedded.unflatten(1, by_subject)),
-            self._static(subjects, drawn, to_static.unflatten(1, by_subject)),
+            self._monthly(subjects, drawn, torch.unflatten(to_embedded, 1, by_subject)),
+            self._static(subjects, drawn, torch.unflatten(to_static, 1, by_subject)),
         )
 
     def _static(self, subjects: Batch, drawn: Batch, slopes: Tensor) -> Tensor:
         mean = slopes.mean(2, keepdim=True)
-        starts = drawn.static.unflatten(1, slopes.shape[1:3]).unsqueeze(3)
+        starts = torch.unflatten(drawn.static, 1, slopes.shape[1:3]).unsqueeze(3)
         covariance = (starts * (slopes - mean)).sum(2) / (self.draws[1] - 1)
         return ((subjects.static - self.mean_static).unsqueeze(2) * mean.squeeze(2) - covariance).mean(0)
 
@@ -119,7 +119,7 @@ class Explainer:
         )
 
         centred = slopes.sub_(mean).flatten(1, 2).flatten(2, 3)
-        terms = (self.network.embedding_of(drawn.features) @ centred.mT).unflatten(-1, (months, outputs))
+        terms = torch.unflatten(self.network.embedding_of(drawn.features) @ centred.mT, -1, (months, outputs))
         terms *= drawn.courses.unsqueeze(-1) / (1 - draws)
         where = drawn.features + first.repeat_interleave(draws)[:, None]
         values = values.reshape(-1, months, outputs).index_add(0, where.flatten(), terms.flatten(0, 2))

@@ -135,7 +135,7 @@ def _binned(feature: Feature, level: Floats) -> tuple[dict[int, str], NDArray[np
     if feature.kind == "static" and feature.name != AGE:
         return {0: "no", 3: "yes"}, np.where(level > 0, 3, 0)
     some = np.full(len(level), True) if feature.name == AGE else level > 0
-    cuts = np.quantile(level[some], [1 / 3, 2 / 3]) if some.any() else []
+    cuts = np.quantile(level[some], [1 / 3, 2 / 3]) if some.any() else np.empty(0)
     return dict(enumerate(("none", "low", "middle", "high"))), some * (1 + np.searchsorted(cuts, level))
 
 

@@ -91,7 +91,7 @@ class BiGru(nn.Module):
         months = self._activate(embedded)
         trace = Trace(months, joined(*self.gru))
         head = self._head_slopes(_beside(trace.final(), static))
-        final = head[..., : 2 * hidden].unflatten(-1, (2, hidden)).permute(3, 0, 4, 1, 2)
+        final = torch.unflatten(head[..., : 2 * hidden], -1, (2, hidden)).permute(3, 0, 4, 1, 2)
         to_months = trace.pull_back(final).view(length, replicas, outputs, subjects, size)
         to_embedded = embedded.new_empty(replicas, subjects, length, outputs, size)
         torch.mul(to_months, months.sign().unsqueeze(2), out=to_embedded.permute(2, 0, 3, 1, 4))
@@ -117,8 +117,8 @@ class BiGru(nn.Module):
         outputs = self.shape.outputs
         with torch.enable_grad():
             copies = values.repeat(1, outputs, 1).requires_grad_()
-            own = self._head(copies).unflatten(1, (outputs, -1)).diagonal(dim1=1, dim2=3)
-            return torch.autograd.grad(own.sigmoid().sum(), copies)[0].unflatten(1, (outputs, -1))
+            own = torch.unflatten(self._head(copies), 1, (outputs, -1)).diagonal(dim1=1, dim2=3)
+            return torch.unflatten(torch.autograd.grad(own.sigmoid().sum(), copies)[0], 1, (outputs, -1))
 
 
 def _beside(states: Tensor, static: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ _WORTH_A_PROCESS = 100_000
 
 
 def fit_networks(problem: Problem, seeds: Mapping[int, int], settings: Models) -> dict[int, Fitted]:
-    """One fit for each hidden size in `seeds`. Steps this small gain little from threads, so use processes."""
+    """One fit for each hidden size in `seeds`. Steps this small gain from processes, not threads."""
     cores = torch.get_num_threads()
     processes = min(cores, len(seeds))
     small = len(problem.labels) * settings.max_epochs < _WORTH_A_PROCESS

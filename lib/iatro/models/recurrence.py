@@ -25,7 +25,8 @@ def joined(input_weight: Tensor, input_bias: Tensor, hidden_weight: Tensor, hidd
     size = hidden_weight.shape[-1]
     on_month = torch.cat([input_weight, input_bias], -1)
     on_state = torch.cat([2 * hidden_weight, hidden_bias - hidden_weight.sum(-1, keepdim=True)], -1)
-    (month_gates, new), (state_gates, carried) = (each.split(2 * size, 2) for each in (on_month, on_state))
+    month_gates, new = torch.split(on_month, 2 * size, 2)
+    state_gates, carried = torch.split(on_state, 2 * size, 2)
     month, month_bias = pad(torch.cat([2 * new, month_gates], 2), (0, 0, 0, size)).tensor_split([-1], -1)
     state, state_bias = pad(torch.cat([state_gates, 2 * carried], 2), (0, 0, size, 0)).tensor_split([-1], -1)
     return torch.cat([month, state, month_bias + state_bias], -1).transpose(0, 1).flatten(0, 1)
@@ -33,7 +34,7 @@ def joined(input_weight: Tensor, input_bias: Tensor, hidden_weight: Tensor, hidd
 
 def final_states(months: Tensor, weight: Tensor) -> Tensor:
     """From (T, R, B, E) to each direction's state after its own last month, (2, R, H, B)."""
-    states: Tensor = _Recurrence.apply(months, weight)  # type: ignore[no-untyped-call]
+    states: Tensor = _Recurrence.apply(months, weight)
     return states
 
 
@@ -52,7 +53,7 @@ class Trace:
         self._advance()
 
     def final(self) -> Tensor:
-        return (2 * self.states[-1] - 1).unflatten(0, (2, self.replicas))
+        return torch.unflatten(2 * self.states[-1] - 1, 0, (2, self.replicas))
 
     def _advance(self) -> None:
         blocks, states = self.blocks, self.states.unbind()

@@ -47,7 +47,7 @@ class Search:
 
 def enough_events(labels: Flags) -> Flags:
     """For each outcome."""
-    return np.minimum(labels.sum(axis=0), (~labels).sum(axis=0)) >= MIN_EVENTS
+    return np.asarray(np.minimum(labels.sum(axis=0), (~labels).sum(axis=0)) >= MIN_EVENTS)
 
 
 def result_tables(

@@ -98,7 +98,8 @@ def train(
 @torch.no_grad()
 def logits_of(forward: Forward, rows: Tensor) -> Tensor:
     """`forward` over many rows, a cache-sized piece at a time."""
-    return torch.cat([forward(piece) for piece in rows.split(_SCORING_ROWS, dim=-1)], dim=rows.dim() - 1)
+    pieces = torch.split(rows, _SCORING_ROWS, dim=-1)
+    return torch.cat([forward(piece) for piece in pieces], dim=rows.dim() - 1)
 
 
 def side_by_side(rows: Sequence[NDArray[np.intp]], device: torch.device) -> Tensor:

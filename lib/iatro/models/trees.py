@@ -63,7 +63,7 @@ def _forest(problem: Problem, columns: Any, leaf_size: int, settings: Models, se
     labels = problem.labels[:, 0] if problem.labels.shape[1] == 1 else problem.labels
     scores = []
     for number, fold in enumerate(problem.folds):
-        # On 0/1 labels squared error is the Gini criterion, and a regressor copes with an outcome of one class.
+        # On 0/1 labels squared error is Gini's criterion, and a regressor copes with a single class.
         forest = RandomForestRegressor(
             math.ceil(settings.forest_trees / len(problem.folds)),
             min_samples_leaf=leaf_size,

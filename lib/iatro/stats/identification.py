@@ -39,7 +39,7 @@ def separated_by_one_term(contrasts: Contrasts) -> Flags:
 
 
 def separated_by_any_terms(contrasts: Contrasts) -> Flags:
-    """The controls that some combination of terms puts below their case, with none above: a linear program."""
+    """The controls that some sum of terms puts below their case, with none above: a linear program."""
     controls, terms = contrasts.differences.shape
     differences = sparse.csr_array(contrasts.differences)
     sizes = abs(differences).sum(axis=1)

@@ -50,7 +50,7 @@ class Exposure:
         return _table("all", fits)
 
     def top_drugs(self, shap_features: pl.DataFrame) -> pl.DataFrame:
-        """The paper's: the drugs among the ten strongest features, on pooled sets whose case had the outcome."""
+        """The paper's: drugs among the ten strongest features, on pooled sets whose case had the outcome."""
         pooled, fits = self.sets.filter(outcome=ANY), []
         for outcome in self.study.outcome_names:
             top = shap_features.filter(pl.col("rank") <= TOP_FEATURES, outcome=outcome, kind="drug")

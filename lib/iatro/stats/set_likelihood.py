@@ -103,7 +103,7 @@ class Point:
         return np.asarray(self.contrasts.differences.T @ weights)
 
     def _leverages(self) -> Floats:
-        """Each control's squared distance from its set's mean, in standard errors, less the set's mean one."""
+        """Each control's squared distance from its set's mean, in standard errors, less the set's usual."""
         contrasts, covariance = self.contrasts, inverse(self.information)
         means = contrasts.sums(self.chances)[contrasts.to_controls(np.arange(len(contrasts.starts)))]
         step = _BLOCK_CELLS // len(covariance)
