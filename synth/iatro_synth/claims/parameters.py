@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from iatro.settings.section import Section, load
+from iatro.settings.section import Section, load, merged
 from iatro_synth.claims.products import products
 
 DEFAULTS = Path(__file__).with_name("parameters.toml")
@@ -135,7 +135,7 @@ class Parameters(Section):
     @model_validator(mode="before")
     @classmethod
     def _over_the_defaults(cls, given: dict[str, object]) -> dict[str, object]:
-        return _merged(tomllib.loads(DEFAULTS.read_text(encoding="utf-8")), given)
+        return merged(tomllib.loads(DEFAULTS.read_text(encoding="utf-8")), given)
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
@@ -164,14 +164,6 @@ class Parameters(Section):
             if total == 0:
                 raise ValueError(f"{key}: the weights add up to zero")
         return self
-
-
-def _merged(base: dict[str, object], changes: dict[str, object]) -> dict[str, object]:
-    merged = base | changes
-    for key, change in changes.items():
-        if isinstance(change, dict) and isinstance(default := base.get(key), dict):
-            merged[key] = _merged(default, change)
-    return merged
 
 
 def load_parameters(path: Path | None = None) -> Parameters:

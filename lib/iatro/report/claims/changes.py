@@ -23,8 +23,9 @@ def add_changes(page: Page, results: Results) -> None:
         page.paragraph("This is the study’s first report, so there is nothing to compare it with.")
     page.notice(
         Strong("Repeated looks inflate false findings."),
-        " The q-values allow for the many pairs of one run, not for running the study again as data come in. Fix "
-        "the date of the deciding analysis in advance, and treat a finding that comes and goes as unconfirmed.",
+        " The q-values allow for the many pairs of one run, not for running the study again as data come "
+        "in. Fix the date of the deciding analysis in advance, and treat a finding that comes and goes as "
+        "unconfirmed.",
     )
 
 

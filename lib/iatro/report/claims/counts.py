@@ -1,4 +1,4 @@
-"""Counts as the report may show them. Every section takes its counts from here, so none undoes another's mask."""
+"""Counts as the report may show them. Sections share these, so that none undoes another's mask."""
 
 from collections.abc import Iterable
 

@@ -11,7 +11,7 @@ from iatro.settings.design import ANY
 FALSE_DISCOVERY_RATE = 0.05
 IS_FINDING = (pl.col("q_value") <= FALSE_DISCOVERY_RATE).fill_null(False)
 IS_POOLED = pl.col("outcome") == ANY
-MEASURES = ("odds_ratio", "ci_low", "ci_high", "p_value", "q_value", "log_odds_ratio", "standard_error")
+_MEASURES = ("odds_ratio", "ci_low", "ci_high", "p_value", "q_value", "log_odds_ratio", "standard_error")
 
 
 def estimates(results: Results, model: str = "all", table: pl.DataFrame | None = None) -> pl.DataFrame:
@@ -26,9 +26,14 @@ def estimates(results: Results, model: str = "all", table: pl.DataFrame | None =
         "atc",
         pl.Series("drug", [drug(results.study, atc) for atc in rows["atc"]], pl.String),
         "unit_mg_day",
-        *(pl.when(shown).then(name).alias(name) for name in MEASURES),
+        *(pl.when(shown).then(name).alias(name) for name in _MEASURES),
         status=pl.when(few).then(pl.lit(MASK)).otherwise("status"),
     ).sort("p_value", "outcome", "atc", nulls_last=True)
+
+
+def tested(results: Results) -> pl.DataFrame:
+    """The pairs of a drug and a single outcome that have an odds ratio."""
+    return estimates(results).filter(~IS_POOLED).drop_nulls("odds_ratio")
 
 
 def findings(results: Results) -> pl.DataFrame:
@@ -36,8 +41,8 @@ def findings(results: Results) -> pl.DataFrame:
     exposed = results["odds_ratios"].filter(model="all")
     ranks = results["shap_features"].filter(pl.col("outcome").is_in(explained(results)), kind="drug")
     found = (
-        estimates(results)
-        .filter(IS_FINDING, ~IS_POOLED)
+        tested(results)
+        .filter(IS_FINDING)
         .join(
             exposed.select("outcome", "atc", "sets", "exposed_cases", "exposed_controls"),
             on=("outcome", "atc"),

@@ -3,9 +3,16 @@
 import polars as pl
 
 from iatro.disclosure import spell
-from iatro.report.cells import MISSING, interval, number
+from iatro.report.cells import MISSING, interval
 from iatro.report.claims.counts import flow
-from iatro.report.claims.estimates import FALSE_DISCOVERY_RATE, IS_FINDING, IS_POOLED, estimates, findings
+from iatro.report.claims.estimates import (
+    FALSE_DISCOVERY_RATE,
+    IS_FINDING,
+    IS_POOLED,
+    estimates,
+    findings,
+    tested,
+)
 from iatro.report.claims.forest import findings_forest
 from iatro.report.claims.quality import warnings
 from iatro.report.claims.results import Results, Row
@@ -16,6 +23,7 @@ from iatro.report.claims.wording import (
     listed,
     odds_ratio,
     probability,
+    ratio,
     spaced,
     title,
 )
@@ -27,35 +35,25 @@ _MOST_PLOTTED = 40
 _PLOTTED_WITHOUT_FINDINGS = 10
 _RATE = f"a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}"
 _CAUTION = (
-    "These are associations, not proof of cause: the illness that a drug is given for can bring the event too. "
-    "A drug with no finding is not thereby shown to be safe."
+    "These are associations, not proof of cause: the illness that a drug is given for can bring the event "
+    "too. A drug with no finding is not thereby shown to be safe."
 )
 
 
 def add_findings(page: Page, results: Results) -> None:
-    found, tested = findings(results), estimates(results).filter(~IS_POOLED).drop_nulls("odds_ratio")
+    found = findings(results)
     page.section("Findings")
     page.paragraph(Strong(_verdict(results, found)), " The strongest evidence:" if found.height else "")
-    if tested.is_empty():
+    if tested(results).is_empty():
         page.bullets(results.notes)
         return
     if found.height:
         page.bullets(_in_words(row) for row in found.head(_STRONGEST).iter_rows(named=True))
         _add_table(page, results, found)
-    page.paragraph(" ".join(_context(results, found)))
-    page.notice(_CAUTION)
+    _add_forest(page, results)
+    page.paragraph(" ".join([*_context(results, found), _CAUTION]))
     for warning in warnings(results):
         page.notice(warning)
-    plotted = found.head(_MOST_PLOTTED) if found.height else tested.head(_PLOTTED_WITHOUT_FINDINGS)
-    page.figure(
-        "forest",
-        findings_forest(results.by_outcome(plotted)),
-        "The findings, with their 95% intervals"
-        if plotted.height == found.height
-        else f"The {counted(plotted.height, 'pair')} with the smallest p-values, with their 95% intervals",
-        "Hollow marks are not findings." if found.is_empty() else "",
-        data=plotted.select(tested.columns),
-    )
 
 
 def findings_text(results: Results) -> str:
@@ -64,7 +62,7 @@ def findings_text(results: Results) -> str:
     label = "SIMULATED DATA: these results support no clinical decision."
     lines = [label] if results.simulated else []
     lines.append(_verdict(results, found))
-    if estimates(results).filter(~IS_POOLED).drop_nulls("odds_ratio").is_empty():
+    if tested(results).is_empty():
         lines += [f"- {note}" for note in results.notes]
     else:
         lines += [f"- {pair.strong}{rest}" for pair, rest in map(_in_words, found.iter_rows(named=True))]
@@ -73,10 +71,9 @@ def findings_text(results: Results) -> str:
 
 
 def _verdict(results: Results, found: pl.DataFrame) -> str:
-    tested = estimates(results).filter(~IS_POOLED)["odds_ratio"].count()
-    if not tested:
+    if not (count := tested(results).height):
         return f"No drug could be tested: {_why_untested(results)}."
-    pairs = f"{counted(tested, 'drug-event pair')} tested"
+    pairs = f"{counted(count, 'drug-event pair')} tested"
     if found.is_empty():
         return f"Of the {pairs}, none stands out at {_RATE}."
     return f"Of the {pairs}, {found.height:,} stand{'s' * (found.height == 1)} out at {_RATE}."
@@ -90,10 +87,10 @@ def _why_untested(results: Results) -> str:
 
 
 def _in_words(row: Row) -> tuple[Strong, str]:
-    low, high = number(row["ci_low"]), number(row["ci_high"])
+    low, high = ratio(row["ci_low"]), ratio(row["ci_high"])
     return (
         Strong(f"{capital(row['drug'])} and {spaced(row['outcome'])}"),
-        f": {number(row['odds_ratio'])} times the odds for each {dose(row['unit_mg_day'])} a day "
+        f": {ratio(row['odds_ratio'])} times the odds for each {dose(row['unit_mg_day'])} a day "
         f"(95% interval {low} to {high}{'; Firth’s estimate' * (row['status'] == 'separated')}).",
     )
 
@@ -105,7 +102,10 @@ def _context(results: Results, found: pl.DataFrame) -> list[str]:
         sentences.append(f"In {counted(lower, 'finding')}, a higher dose goes with lower odds.")
     only_pooled = rows.filter(IS_FINDING, IS_POOLED).join(found, on="atc", how="anti", maintain_order="left")
     if only_pooled.height:
-        drugs = (f"{row['drug']}, {odds_ratio(row)}" for row in only_pooled.iter_rows(named=True))
+        drugs = (
+            f"{row['drug']}, {odds_ratio(row)} for each {dose(row['unit_mg_day'])} a day"
+            for row in only_pooled.iter_rows(named=True)
+        )
         sentences.append(f"Found only with all events pooled: {'; '.join(drugs)}.")
     if untested := [name for name in results.study.outcome_names if name not in rows["outcome"]]:
         sentences.append(f"No drug could be tested for {listed(map(spaced, untested), 'or')}.")
@@ -123,16 +123,32 @@ def _network(results: Results) -> str:
     return f"The network tells cases from other subjects with a mean AUC of {auc}{doses}."
 
 
+def _add_forest(page: Page, results: Results) -> None:
+    pairs = tested(results)
+    found = pairs.filter(IS_FINDING)
+    plotted = found.head(_MOST_PLOTTED) if found.height else pairs.head(_PLOTTED_WITHOUT_FINDINGS)
+    smallest = f"The {counted(plotted.height, 'pair')} with the smallest p-values"
+    page.figure(
+        "forest",
+        findings_forest(results.by_outcome(plotted)),
+        f"{'The findings' if plotted.height == found.height else smallest}, with their 95% intervals",
+        "" if found.height else "None of these is a finding.",
+        data=plotted,
+    )
+
+
 def _add_table(page: Page, results: Results, found: pl.DataFrame) -> None:
+    lag = results.study.doses.lag_days
+    month = f"that ends {counted(lag, 'day')} before admission" if lag else "before admission"
     found = pl.concat(results.by_outcome(found).values())
     page.table(
         "findings",
         pl.DataFrame([_cells(row) for row in found.iter_rows(named=True)]),
         "Drugs and events that go together",
-        "Odds ratios are for one more unit of daily dose in the month before admission, with all drugs in one "
-        f"model. SHAP agrees if the drug is among the network’s {TOP_FEATURES} strongest inputs for the event, in "
-        "the same direction. The months that matter hold half of the drug’s importance; an even spread needs "
-        f"{-(-results.study.window_months // 2)}."
+        f"Odds ratios are for one more unit of daily dose in the month {month}, with all drugs in one "
+        f"model. SHAP agrees if the drug is among the network’s {TOP_FEATURES} strongest inputs for the "
+        "event, in the same direction. The months that matter hold half of the drug’s importance; an even "
+        f"spread needs {-(-results.study.window_months // 2)}."
         + " * Firth’s estimate: the dose separates cases from controls."
         * ("separated" in found["status"]),
         data=found,
@@ -144,9 +160,9 @@ def _cells(row: Row) -> dict[str, str]:
     return {
         "Event": title(row["outcome"]),
         "Drug": row["drug"],
-        "Unit a day": dose(row["unit_mg_day"]),
-        "Odds ratio (95% interval)": odds_ratio(row) + "*" * (row["status"] == "separated"),
-        "q-value": probability(row["q_value"]),
+        "Unit": dose(row["unit_mg_day"]),
+        "Odds ratio (95%\N{NO-BREAK SPACE}interval)": odds_ratio(row) + "*" * (row["status"] == "separated"),
+        "q\N{NON-BREAKING HYPHEN}value": probability(row["q_value"]),
         "Exposed cases / controls": f"{spell(row['exposed_cases'])} / {spell(row['exposed_controls'])}",
         "SHAP agrees": _agreement(row),
         "Months that matter": MISSING if months is None else f"last {months}",

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 from matplotlib import colormaps
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -39,9 +40,9 @@ def add_importance(page: Page, results: Results) -> None:
     features = features.with_columns(label=pl.Series(labels))
     page.section("What the network relies on")
     page.paragraph(
-        "SHAP values share out each test subject’s score among the inputs. They describe the network, not the "
-        "drugs: a widely used drug ranks above a rare one with the same effect, and the ranking says little for an "
-        "event whose AUC is near 0.5."
+        "SHAP values share out each test subject’s score among the inputs. They describe the network, not "
+        "the drugs: a widely used drug ranks above a rare one with the same effect, and the ranking says "
+        "little for an event whose AUC is near 0.5."
     )
     page.figure(
         "importance_by_feature",
@@ -55,7 +56,8 @@ def add_importance(page: Page, results: Results) -> None:
         "importance_by_month",
         _by_month(results.by_outcome(months)),
         "Importance by month",
-        "Month 0 is the latest. Bars: doses and time in hospital. Line: doses alone. Dotted: an even spread.",
+        "Bars: doses and time in hospital. Line: doses alone. Dotted: an even spread. A recurrent network "
+        "can favour the window’s two ends whatever the truth, so a rise at the far end is weak evidence.",
         data=months,
     )
     _add_summary(page, results, results["shap_summary"].filter(shown).drop("subjects"))
@@ -74,9 +76,7 @@ def _by_feature(outcomes: Mapping[str, pl.DataFrame]) -> Figure:
                 axes.barh(some["index"], some["importance"], 0.6, color=colour, alpha=0.35)
                 axes.plot(some["importance"], some["index"], mark, color=colour, markersize=5)
             label_rows(axes, rows["label"].to_list(), room)
-            axes.xaxis.set(
-                major_formatter=PercentFormatter(1, 0), major_locator=MaxNLocator(4, steps=[1, 2, 5])
-            )
+            _in_percent(axes.xaxis)
         keys = [Line2D([], [], color=c, marker=m, ls="", label=label) for c, m, label in _DIRECTIONS.values()]
         drawing.legend(handles=keys, loc="outside upper right", ncols=len(keys))
     return drawing
@@ -92,8 +92,8 @@ def _add_levels(page: Page, results: Results, features: pl.DataFrame) -> None:
             "importance_by_level",
             _by_level(outcomes),
             f"How the {_FEATURES_WITH_LEVELS} strongest inputs move the score at each level",
-            "Users of a drug are split into thirds by dose. Marks are means, in place of a dot for each person; "
-            "a level with few people has none.",
+            "Users of a drug are split into thirds by dose. Marks are means, in place of a dot for each "
+            "person; a level with few people has none.",
             data=levels,
         )
 
@@ -110,9 +110,7 @@ def _by_level(outcomes: Mapping[str, pl.DataFrame]) -> Figure:
                 size = 3.5 + position
                 axes.plot(some["share"], some["line"], "o", c=shade, mec=INK, mew=0.5, ms=size, label=name)
             label_rows(axes, rows.unique("line", maintain_order=True)["label"].to_list(), room)
-            axes.xaxis.set(
-                major_formatter=PercentFormatter(1, 0), major_locator=MaxNLocator(4, steps=[1, 2, 5])
-            )
+            _in_percent(axes.xaxis)
             axes.grid(axis="y")
         drawing.legend(
             *plots[0][0].get_legend_handles_labels(), loc="outside upper right", ncols=len(_LEVELS)
@@ -121,17 +119,19 @@ def _by_level(outcomes: Mapping[str, pl.DataFrame]) -> Figure:
 
 
 def _by_month(outcomes: Mapping[str, pl.DataFrame]) -> Figure:
-    with panels(outcomes, 1.45, "Months before admission", share_y=True) as (drawing, plots):
+    with panels(outcomes, 1.45, "Months back; 0 is the latest", share_y=True) as (drawing, plots):
         for axes, rows in plots:
             axes.bar(rows["months_before"], rows["importance"], color=BLUE, alpha=0.55)
             axes.plot(rows["months_before"], rows["drug_importance"].to_numpy(), color=INK, linewidth=1)
             axes.axhline(1 / rows.height, color=INK, linewidth=0.8, linestyle=":")
             axes.set_xlim(rows.height - 0.3, -0.7)
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-            axes.yaxis.set(
-                major_formatter=PercentFormatter(1, 0), major_locator=MaxNLocator(4, steps=[1, 2, 5])
-            )
+            _in_percent(axes.yaxis)
     return drawing
+
+
+def _in_percent(axis: Axis) -> None:
+    axis.set(major_formatter=PercentFormatter(1, 0), major_locator=MaxNLocator(4, steps=[1, 2, 5]))
 
 
 def _add_summary(page: Page, results: Results, summary: pl.DataFrame) -> None:
@@ -148,8 +148,8 @@ def _add_summary(page: Page, results: Results, summary: pl.DataFrame) -> None:
         "explanation",
         pl.DataFrame(rows),
         "Timing, and the sampling error of the SHAP values",
-        "Exact SHAP values add up to a score’s distance from the mean score. The gap is the mean amount by which "
-        f"they miss it, here with {summary['draws'][0]:,} draws a subject; more `explanation.draws` shrink it. The "
+        "Exact SHAP values add up to a score’s distance from the mean score. The gap is the mean amount by "
+        f"which they miss it, here with {summary['draws'][0]:,} draws a subject; more draws shrink it. The "
         "relative gap is its share of the mean distance.",
         data=summary,
     )

@@ -4,15 +4,17 @@ import polars as pl
 
 from iatro.report.claims.estimates import FALSE_DISCOVERY_RATE
 from iatro.report.claims.results import Results
-from iatro.report.claims.wording import counted, listed, spaced, title
+from iatro.report.claims.wording import counted, drug, listed, spaced, title
 from iatro.report.page import Page, Strong
 from iatro.settings.codes import CodeList
+from iatro.settings.design import Cohort
+from iatro.settings.drugs import DrugList
 from iatro.settings.study import Study
 
 _CONTROLS = {
     "risk-set": "admitted in the same calendar month with no record of the event so far",
     "never-case": "admitted in the same calendar month who never had the event",
-    "cohort": "who were out of hospital on a day of the same calendar month, with no record of the event so far",
+    "cohort": "out of hospital on a day of the same calendar month, with no record of the event so far",
 }
 _MATCHED = {"disorders": "the cohort’s disorders", "charlson": "Charlson index"}
 _COMPARATORS = {
@@ -25,11 +27,8 @@ _COMPARATORS = {
 def add_methods(page: Page, results: Results) -> None:
     study = results.study
     page.section("Methods")
-    parts = {"Design": _design, "Matching": _matching, "Doses": _doses, "Odds ratios": _odds_ratios}
-    if results["model_summary"].height:
-        parts["Models"] = _models
-    for heading, worded in parts.items():
-        page.paragraph(Strong(f"{heading}."), f" {worded(study)}")
+    for heading, text in methods(study, trained=results["model_summary"].height > 0).items():
+        page.paragraph(Strong(f"{heading}."), f" {text}")
     lists = [
         *(("Disorder", name, codes, "") for name, codes in study.cohort.disorders.items()),
         *(
@@ -46,6 +45,14 @@ def add_methods(page: Page, results: Results) -> None:
         page.bullets(results.notes)
 
 
+def methods(study: Study, trained: bool = True) -> dict[str, str]:
+    """Each paragraph, under its heading."""
+    parts = {"Design": _design, "Matching": _matching, "Doses": _doses, "Odds ratios": _odds_ratios}
+    return {
+        name: worded(study) for name, worded in (parts | ({"Models": _models} if trained else {})).items()
+    }
+
+
 def period(study: Study) -> str:
     start, end = (day and f"{day.day} {day:%B %Y}" for day in (study.period.start, study.period.end))
     return f"from {start} to {end}" if end else f"from {start}"
@@ -56,45 +63,79 @@ def _codes(codes: CodeList) -> str:
 
 
 def _design(study: Study) -> str:
-    cohort = study.cohort
+    cohort, window = study.cohort, counted(study.window_months, "month")
+    run_in = study.window_months if cohort.run_in_months is None else cohort.run_in_months
+    conditions = [
+        f"at age {cohort.min_age} to {cohort.max_age}",
+        f"at least {counted(run_in, 'month')} after entry" if run_in else "after entry",
+    ]
+    if run_in < study.window_months:
+        conditions.append(f"at least {window} into the period")
+    if cohort.no_stay_days:
+        conditions.append(f"with no hospital day in the {counted(cohort.no_stay_days, 'day')} before")
+    return (
+        f"This is a nested case-control study of claims {period(study)}. People entered the cohort "
+        f"{_entry(study.cohort)}. A case was an inpatient admission with the event, {listed(conditions)}, of "
+        "someone with no earlier record of that event. Its first day is the index date."
+    )
+
+
+def _entry(cohort: Cohort) -> str:
     routes = {
         "condition": "a long-term condition",
         "stay": f"a hospital stay within {counted(cohort.stay_years, 'year')}",
         "stay_and_purchases": f"a stay within {counted(cohort.old_stay_years, 'year')} with "
-        f"{counted(cohort.purchases, 'purchase')} of a related drug within {counted(cohort.purchase_years, 'year')}",
+        f"{counted(cohort.purchases, 'purchase')} of a related drug within "
+        f"{counted(cohort.purchase_years, 'year')}",
     }
-    return (
-        f"This is a nested case-control study of claims {period(study)}. People entered the cohort with "
-        f"{listed(map(spaced, study.disorder_names), 'or')}, shown by "
-        f"{listed((routes[route] for route in cohort.routes), 'or')}. A case was an inpatient admission with the "
-        f"event, at age {cohort.min_age} to {cohort.max_age} and at least {counted(study.window_months, 'month')} "
-        "after entry, of someone with no earlier record of that event. Its first day is the index date."
+    ways = []
+    if new := cohort.new_users:
+        ways.append(
+            f"at their first purchase under {_atc(new)} after {counted(new.washout_days, 'day')} with none"
+        )
+    if cohort.disorders:
+        evidence = listed((routes[route] for route in cohort.routes), "or")
+        ways.append(f"once they had {listed(map(spaced, cohort.disorders), 'or')}, shown by {evidence}")
+    return ", ".join(ways)
+
+
+def _atc(drugs: DrugList) -> str:
+    return f"ATC {', '.join(drugs.atc)}" + (
+        f" (except {listed(drugs.except_atc)})" if drugs.except_atc else ""
     )
 
 
 def _matching(study: Study) -> str:
     matching = study.matching
-    exact = [name for name in matching.exact if name != "ward" or matching.controls != "cohort"]
+    unused = {
+        "ward": matching.controls == "cohort",
+        "disorders": not study.cohort.disorders,
+        "comorbidities": not study.comorbidities,
+    }
+    exact = [name for name in matching.exact if not unused.get(name)]
     years = matching.age_tolerance_years
     age = f"age within {counted(years, 'year')}" if years else "age"
     variables = [*(_MATCHED.get(name, name) for name in exact), age]
     controls = "one control" if matching.ratio == 1 else f"up to {matching.ratio} controls"
     return (
         f"Each case was matched to {controls} from among members {_CONTROLS[matching.controls]}. They were "
-        f"matched on {listed(variables)}, as known before the index date. Ties were broken with seed {study.seed}."
+        f"matched on {listed(variables)}, as known before the index date. Ties were broken with seed "
+        f"{study.seed}."
     )
 
 
 def _doses(study: Study) -> str:
-    drugs, doses = study.drugs, study.doses
-    excepted = f", except {listed(drugs.except_atc)}" if drugs.except_atc else ""
+    doses = study.doses
+    groups = [f"{drug(study, name)}, {_atc(group)}" for name, group in study.groups.items()]
+    pooled = f" Doses were added up, in dose units, within each group: {'; '.join(groups)}." if groups else ""
     end = f"{counted(doses.lag_days, 'day')} before the index date" if doses.lag_days else "the index date"
     return (
-        f"The drugs studied were those under ATC {listed(drugs.atc)}{excepted}. Each purchase was spread evenly "
-        f"until the next, if that came within {counted(doses.max_gap_days, 'day')}. Otherwise it lasted its labelled "
-        f"supply or the mean of the latest intervals, or {counted(doses.lone_days, 'day')} if it stood alone. Daily "
-        f"doses were averaged over {counted(study.window_months, 'month')} of 30 days counted back from {end}, "
-        "from earlier purchases only, and smoothed across neighbouring months."
+        f"The drugs studied were those under {_atc(study.drugs)}. Each purchase was spread evenly until the "
+        f"next, if that came within {counted(doses.max_gap_days, 'day')}. Otherwise it lasted its labelled "
+        f"supply or the mean of the latest intervals, or {counted(doses.lone_days, 'day')} if it stood "
+        f"alone. Daily doses were averaged over each of {counted(study.window_months, 'month')} of 30 days "
+        f"counted back from {end}, from earlier purchases only, and smoothed across neighbouring "
+        f"months.{pooled}"
     )
 
 
@@ -103,11 +144,11 @@ def _odds_ratios(study: Study) -> str:
     adjusted = ", adjusted for hospital days 1-30, 31-90 and 91-180 before" * fits.adjust_for_hospital_days
     cap = f" Doses were capped at the {fits.dose_cap_quantile:g} quantile among each drug’s users."
     return (
-        "For each event, conditional logistic regression on the latest month’s smoothed dose took together every "
-        f"drug whose dose differed within at least {counted(fits.min_discordant_sets, 'set')}{adjusted}."
-        f"{cap * (fits.dose_cap_quantile < 1)} Firth’s method was used under separation. Benjamini-Hochberg "
-        "q-values were taken over all drugs and events, the pooled events included. A finding has a q-value of "
-        f"{FALSE_DISCOVERY_RATE} or less."
+        "For each event, conditional logistic regression on the latest month’s smoothed dose took together "
+        "every drug whose dose differed within at least "
+        f"{counted(fits.min_discordant_sets, 'set')}{adjusted}.{cap * (fits.dose_cap_quantile < 1)} Firth’s "
+        "method was used under separation. Benjamini-Hochberg q-values were taken over all drugs and "
+        f"events, the pooled events included. A finding has a q-value of {FALSE_DISCOVERY_RATE} or less."
     )
 
 
@@ -119,9 +160,10 @@ def _models(study: Study) -> str:
     others = [_COMPARATORS[name] for name in models.comparators]
     compared = f" It was compared with {listed(others)}." if others else ""
     return (
-        f"A bidirectional GRU ({size}) read each month’s doses and whether it held a hospital day, with age, sex "
-        f"and disorders, on {sets}. It was trained in five folds with a learning rate of {models.learning_rate:g} "
-        f"for at most {counted(models.max_epochs, 'epoch')}, stopping after {models.patience} without improvement. "
-        f"A fifth of the people were held out for testing.{compared} SHAP values were estimated by expected "
-        "gradients on the test subjects, against a background of training subjects."
+        f"A bidirectional GRU ({size}) read each month’s doses and whether it held a hospital day, with "
+        f"age, sex and disorders, on {sets}. It was trained in five folds with a learning rate of "
+        f"{models.learning_rate:g} for at most {counted(models.max_epochs, 'epoch')}, stopping after "
+        f"{models.patience} without improvement. A fifth of the people were held out for testing.{compared} "
+        "SHAP values were estimated by expected gradients on the test subjects, against a background of "
+        "training subjects."
     )

@@ -7,11 +7,10 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from iatro.report.cells import number
-from iatro.report.claims.estimates import IS_FINDING, estimates
+from iatro.report.claims.estimates import FALSE_DISCOVERY_RATE, IS_FINDING, estimates
 from iatro.report.claims.forest import panel_forest
 from iatro.report.claims.results import Results
-from iatro.report.claims.wording import clipped, counted, dose, title
+from iatro.report.claims.wording import clipped, counted, dose, ratio, title
 from iatro.report.page import Page
 from iatro.report.theme import DIVERGING, INK, MUTED, figure
 from iatro.stats.odds_ratios import TOP_FEATURES
@@ -37,8 +36,8 @@ def add_odds_ratios(page: Page, results: Results) -> None:
         "odds_ratios",
         _heatmap(tested.filter(pl.col("atc").is_in(drugs.head(_MOST_DRUGS).to_list())), results.outcomes),
         f"{which} against each event",
-        "Findings carry their odds ratio. Colour shows the strength of the evidence, not the size of the effect. "
-        "A dot marks a pair that could not be tested; the CSV has every pair, and says why.",
+        "Findings carry their odds ratio. Colour shows the strength of the evidence, not the size of the "
+        "effect. A dot marks a pair that could not be tested; the CSV has every pair, and says why.",
         data=every.sort("outcome", "atc"),
     )
     if outcomes := results.by_outcome(top.drop_nulls("odds_ratio").sort("odds_ratio", descending=True)):
@@ -46,9 +45,9 @@ def add_odds_ratios(page: Page, results: Results) -> None:
             "top10_odds_ratios",
             panel_forest(outcomes),
             f"The drugs among the network’s {TOP_FEATURES} strongest inputs for each event",
-            "Filled marks have a q-value of 0.05 or less. These fits use the pooled sets, whose controls are free "
-            "of every event, and the same data chose the drugs. They can show effects that are not there, so "
-            "the findings do not rest on them.",
+            f"Filled marks have a q-value of {FALSE_DISCOVERY_RATE} or less. These fits use the pooled "
+            "sets, whose controls are free of every event, and the same data chose the drugs. They can "
+            "show effects that are not there, so the findings do not rest on them.",
             data=top.sort("outcome", "atc"),
         )
 
@@ -65,12 +64,12 @@ def _heatmap(tested: pl.DataFrame, outcomes: Sequence[str]) -> Figure:
     strength = np.full((drugs.height, len(outcomes)), np.nan)
     with figure(1.5 + 0.16 * drugs.height) as drawing:
         axes = drawing.subplots()
-        for line, column, z, ratio, found in cells.iter_rows():
+        for line, column, z, value, found in cells.iter_rows():
             strength[line, column] = z
             if found:
                 colour = "white" if abs(z) > 0.55 * _FULL_COLOUR else INK
                 axes.text(
-                    column, line, number(ratio), ha="center", va="center", size=7, weight="bold", c=colour
+                    column, line, ratio(value), ha="center", va="center", size=7, weight="bold", c=colour
                 )
         edges = (np.arange(count + 1) - 0.5 for count in strength.T.shape)
         mesh = axes.pcolormesh(
@@ -87,14 +86,16 @@ def _heatmap(tested: pl.DataFrame, outcomes: Sequence[str]) -> Figure:
         axes.set_yticks(range(drugs.height), labels, size=7.5)
         upright = len(outcomes) > _LEVEL_HEADINGS
         width = 40 if upright else 110 // len(outcomes)
-        headings = [textwrap.fill(clipped(title(name), 33), width) for name in outcomes]
+        headings = [
+            textwrap.fill(clipped(title(name), 33), width, break_long_words=False) for name in outcomes
+        ]
         axes.set_xticks(range(len(outcomes)), headings, size=7.5, rotation=90 * upright)
         axes.set_ylim(drugs.height - 0.5, -0.5)
         axes.tick_params(length=0, labeltop=True, labelbottom=False)
         axes.spines[:].set_visible(False)
         scale = drawing.colorbar(mesh, location="bottom", shrink=0.55, aspect=40, pad=0.015, extend="both")
-        scale.set_label("← lower odds     Log odds ratio, in standard errors     higher odds →")
+        scale.set_label("Log odds ratio, in standard errors: blue for lower odds, red for higher")
         if scale.solids is not None:
-            # As a bitmap it would be a picture inside a picture, which the page's policy may not load.
+            # A bitmap would blur in print.
             scale.solids.set(rasterized=False, edgecolor="face")
     return drawing

@@ -30,6 +30,7 @@ def panels(
                 clipped(title(outcome)), loc="left" if share_y else "right", size=8.5, weight="bold"
             )
             made.append((axes, values))
+        drawing.set_layout_engine("constrained", hspace=0.07, wspace=0.05)
         drawing.supxlabel(x_label)
         yield drawing, made
 

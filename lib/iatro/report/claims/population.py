@@ -37,24 +37,24 @@ def add_population(page: Page, results: Results) -> None:
 
 
 def _flowchart(steps: pl.DataFrame) -> Figure:
-    with figure(0.5 * steps.height, 6.4) as drawing:
+    with figure(0.5 * steps.height, 7.6) as drawing:
         axes = drawing.add_subplot(xlim=(0, 1), ylim=(steps.height - 0.6, -0.4))
         axes.set_axis_off()
         arrow = {"arrowstyle": "-|>", "color": MUTED, "lw": 0.8, "shrinkA": 0, "shrinkB": 0}
         for line, (step, persons, left) in enumerate(steps.iter_rows()):
             last = line == steps.height - 1
             box = Rectangle(
-                (0, line - 0.3), 0.72, 0.6, fc="#f4f6f8", ec=BLUE if last else FAINT, clip_on=False
+                (0, line - 0.3), 0.78, 0.6, fc="#f4f6f8", ec=BLUE if last else FAINT, clip_on=False
             )
             axes.add_patch(box)
             axes.text(0.02, line, step, va="center")
-            axes.text(0.7, line, spell(persons), va="center", ha="right", weight="bold")
+            axes.text(0.76, line, spell(persons), va="center", ha="right", weight="bold")
             if line:
-                axes.annotate("", (0.36, line - 0.3), (0.36, line - 0.7), arrowprops=arrow)
+                axes.annotate("", (0.39, line - 0.3), (0.39, line - 0.7), arrowprops=arrow)
             if line and left != 0:
-                axes.annotate("", (0.77, line - 0.55), (0.36, line - 0.55), arrowprops=arrow)
+                axes.annotate("", (0.82, line - 0.55), (0.39, line - 0.55), arrowprops=arrow)
                 words = MASK if left is None else f"{left:,} left out"
-                axes.text(0.78, line - 0.55, words, va="center", color=MUTED)
+                axes.text(0.83, line - 0.55, words, va="center", color=MUTED)
     return drawing
 
 

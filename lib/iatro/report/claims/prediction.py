@@ -31,9 +31,9 @@ def add_prediction(page: Page, results: Results) -> None:
         return
     trained, tested = map(spell, mask_parts(summary.select("train_subjects", "test_subjects").row(0)))
     page.paragraph(
-        f"The models learn from the pooled sets (training subjects: {trained}) and are scored on other people "
-        f"(test subjects: {tested}). Cases and controls are matched, so an AUC measures what is left to tell them "
-        "apart; 0.5 is chance."
+        f"The models learn from the pooled sets (training subjects: {trained}) and are scored on other "
+        f"people (test subjects: {tested}). Cases and controls are matched, so an AUC measures what is left "
+        "to tell them apart; 0.5 is chance."
     )
     _add_comparison(page, results)
     curve = results["training_curve"].filter(model="bigru").sort("fold", "epoch")

@@ -3,7 +3,6 @@
 from datetime import date
 
 import polars as pl
-from matplotlib.dates import AutoDateLocator, DateFormatter
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import StrMethodFormatter
@@ -33,8 +32,8 @@ _MOST_DRUGS = 15
 def add_quality(page: Page, results: Results) -> None:
     page.section("Data quality")
     page.paragraph(
-        f"Counts of 1 to {LIMIT} are masked in this section, and the others are rounded up to the next {LIMIT} so "
-        "that no total gives one back. The lake’s tables have the exact ones."
+        f"Counts of 1 to {LIMIT} are masked in this section, and the others are rounded up to the next "
+        f"{LIMIT} so that no total gives one back. The lake’s tables have the exact ones."
     )
     volumes = results["volumes"].with_columns(rows=coarse(pl.col("rows"))).sort("source", "month")
     if volumes.height:
@@ -62,18 +61,18 @@ def warnings(results: Results) -> list[str]:
 
 
 def _months(volumes: pl.DataFrame) -> str:
-    """Such as: dispensations (Mar 2020, and Oct 2022 to Dec 2022)."""
+    """Such as: Mar 2020, Oct 2022 to Dec 2022 (dispensations and general stays)."""
     month = pl.col("month")
     breaks = (month != month.shift().dt.offset_by("1mo")).fill_null(True)
-    sources = []
+    sources: dict[str, list[str]] = {}
     for (source,), rows in volumes.sort("source", "month").group_by("source", maintain_order=True):
         runs = rows.group_by(breaks.cum_sum(), maintain_order=True).agg(first=month.min(), last=month.max())
         spans = [
             f"{first:%b %Y}" if first == last else f"{first:%b %Y} to {last:%b %Y}"
             for _, first, last in runs.iter_rows()
         ]
-        sources.append(f"{source} ({', '.join(spans)})")
-    return listed(sources) if sources else ""
+        sources.setdefault(", ".join(spans), []).append(source)
+    return "; ".join(f"{spans} ({listed(names)})" for spans, names in sources.items())
 
 
 def _volumes(volumes: pl.DataFrame) -> Figure:
@@ -93,12 +92,19 @@ def _volumes(volumes: pl.DataFrame) -> Figure:
                 title=capital(rows["source"][0]), ylim=(0, 1.08 * max(LIMIT, *rows["rows"].drop_nulls(), 0))
             )
             axes.margins(x=0.01)
-            axes.xaxis.set(major_locator=AutoDateLocator(minticks=3), major_formatter=DateFormatter("%b %Y"))
             axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        ticks = _ticks(volumes["month"].unique().sort())
+        plots[-1].set_xticks(ticks.to_numpy(), ticks.dt.to_string("%b %Y").to_list())
         keys = [Patch(fill=False, ec=c, hatch=h, lw=0, label=label) for c, h, label in _FLAGS.values()]
         keys += plots[0].plot([], [], "x", color=INK, label=capital(MASK))
         drawing.legend(handles=keys, loc="outside upper right", ncols=len(keys))
     return drawing
+
+
+def _ticks(months: pl.Series) -> pl.Series:
+    """About ten at most: every month, every quarter or half-year, or every so many Januaries."""
+    step = next((step for step in (1, 3, 6) if len(months) <= 10 * step), 12 * (len(months) // 120 + 1))
+    return months.filter((12 * months.dt.year() + months.dt.month() - 1) % step == 0)
 
 
 def _add_accounts(page: Page, accounts: pl.DataFrame) -> None:
@@ -130,7 +136,7 @@ def _add_accounts(page: Page, accounts: pl.DataFrame) -> None:
 
 
 def _add_drugs(page: Page, results: Results) -> None:
-    lines, drugs = pl.col("lines"), results.study.drugs
+    lines = pl.col("lines")
     without_dose = rounded_up(pl.col("imputed_lines") + pl.col("undosed_lines"))
     quality = results["drug_quality"].select(
         "atc",
@@ -139,18 +145,15 @@ def _add_drugs(page: Page, results: Results) -> None:
     )
     faults = pl.sum_horizontal(pl.col(*_FAULTS).fill_null(1))
     worst = quality.sort("dosed_share", -faults, -lines, "atc", nulls_last=True)
-    studied = [
-        row
-        for row in worst.iter_rows(named=True)
-        if row["atc"].startswith(drugs.atc) and not row["atc"].startswith(drugs.except_atc)
-    ]
+    studied = [row for row in worst.iter_rows(named=True) if results.study.drugs.holds(row["atc"])]
     if studied:
         page.table(
             "drug_quality",
             pl.DataFrame([_cells(results, row) for row in studied[:_MOST_DRUGS]]),
             "Pharmacy lines of the drugs under study, the worst dosed first",
-            f"{min(len(studied), _MOST_DRUGS)} of {len(studied):,} drugs; the CSV has every drug in the claims. "
-            "An implausible line holds more than 20 times the drug’s median mg.",
+            f"{min(len(studied), _MOST_DRUGS)} of {len(studied):,} drugs; the CSV has every drug in the "
+            "claims. A line is dosed if its own pack’s mg are known, and implausible at over 20 times the "
+            "drug’s median.",
             data=quality.sort("atc"),
         )
 

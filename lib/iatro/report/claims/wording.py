@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from iatro.report.cells import MISSING, interval
+from iatro.report.cells import MISSING, number
 from iatro.report.claims.results import Row
 from iatro.settings.design import ANY
 from iatro.settings.study import Study
@@ -52,8 +52,13 @@ def dose(mg_day: float) -> str:
     return f"{float(f'{mg_day:.4g}'):,g} mg"
 
 
+def ratio(value: float) -> str:
+    """A fit on few sets can give hundreds of digits, or what would round to zero."""
+    return "<0.01" if value < 0.01 else ">999" if value > 999 else number(value)
+
+
 def odds_ratio(row: Row) -> str:
-    return interval(row["odds_ratio"], row["ci_low"], row["ci_high"])
+    return f"{ratio(row['odds_ratio'])} ({ratio(row['ci_low'])} to {ratio(row['ci_high'])})"
 
 
 def probability(value: float | None) -> str:
