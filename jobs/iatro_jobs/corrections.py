@@ -22,8 +22,8 @@ from iatro_schemas.catalogue import SOURCE_TABLES, TABLES
 _DELIVERED = (*SOURCE_TABLES, "rejects")
 
 
-def withdraw(root: Path, which: str, always_spark: bool = False) -> Delivery:
-    with writing(root, always_spark=always_spark) as lake:
+def withdraw(root: Path, which: str, spark: bool | None = None) -> Delivery:
+    with writing(root, spark=spark) as lake:
         delivery = _find(lake.manifest.inputs, which)
         files = lake.manifest.inputs.withdraw(delivery)
         theirs = pl.col("file_id").is_in(files)
@@ -50,9 +50,9 @@ def _find(register: Register, which: str) -> Delivery:
     return found[0]
 
 
-def forget(root: Path, ids: Collection[str], always_spark: bool = False) -> int:
+def forget(root: Path, ids: Collection[str], spark: bool | None = None) -> int:
     """Returns how many people of the lake were erased."""
-    with writing(root, always_spark=always_spark) as lake:
+    with writing(root, spark=spark) as lake:
         everyone = with_aliases(ids, lake.rows("snds_persons"))
         people = lake.scan("persons").select(pl.col("person_id").is_in(list(everyone)).sum()).collect().item()
         lake.manifest.inputs.forgotten.add(everyone)

@@ -33,12 +33,12 @@ def refresh(
     study: Study | None = None,
     until: str = "report",
     intake: Intake = Intake(),  # noqa: B008
-    always_spark: bool = False,
+    spark: bool | None = None,
 ) -> Summary:
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
-    with writing(root, create=bool(paths), always_spark=always_spark) as lake:
+    with writing(root, create=bool(paths), spark=spark) as lake:
         done = ingest(lake, paths, intake) if paths else Ingested()
         summary = Summary(deliveries=[each.name for each in done.deliveries], failed=done.failures)
         if not lake.manifest.inputs.deliveries:

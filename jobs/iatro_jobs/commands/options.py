@@ -14,7 +14,12 @@ LakeOption = Annotated[Path, Parameter(help="The lake's folder.")]
 StudyFile = Annotated[Path, Parameter(help="The study file.")]
 StudyChoice = Annotated[str | None, Parameter(help="A study's file or name; needed if the lake has several.")]
 RunChoice = Annotated[int | None, Parameter(help="An earlier run to read; by default the last finished one.")]
-Spark = Annotated[bool, Parameter(help="Use Spark even for work too small to repay starting it.")]
+Spark = Annotated[
+    bool | None,
+    Parameter(
+        negative="--no-spark", help="Always or never use Spark; by default, for work of 128 MB or more."
+    ),
+]
 Json = Annotated[bool, Parameter(help="Print a summary of the run as JSON, also when it fails.")]
 
 

@@ -21,7 +21,7 @@ def ingest(
     *paths: Paths,
     lake: LakeOption,
     reading: Reading = USUAL_READING,
-    spark: Spark = False,
+    spark: Spark = None,
     json: Json = False,
 ) -> None:
     """Load the claims files that are new."""
@@ -36,7 +36,7 @@ def run(
     study: StudyFile,
     until: Annotated[StageName, Parameter(help="Build only this stage and what it needs.")] = "report",
     reading: Reading = USUAL_READING,
-    spark: Spark = False,
+    spark: Spark = None,
     json: Json = False,
 ) -> None:
     """Load what is new and rebuild what is out of date. Also the scheduled refresh."""
@@ -44,7 +44,7 @@ def run(
 
 
 def stage_command(stage: StageName) -> Callable[..., None]:
-    def command(*, lake: LakeOption, study: StudyFile, spark: Spark = False, json: Json = False) -> None:
+    def command(*, lake: LakeOption, study: StudyFile, spark: Spark = None, json: Json = False) -> None:
         _refresh(lake, (), study, stage, USUAL_READING, spark, json)
 
     command.__doc__ = f"The same as `run --until {stage}`."
@@ -57,7 +57,7 @@ def _refresh(
     study: Path | None,
     until: str,
     reading: Reading,
-    spark: bool,
+    spark: bool | None,
     json: bool,
 ) -> None:
     from iatro.settings.section import load

@@ -43,7 +43,7 @@ def simulate(
     parameters: Path | None = None,
     file_type: Literal["csv", "parquet"] = "csv",
     full_width: bool = False,
-    spark: Spark = False,
+    spark: Spark = None,
 ) -> None:
     """Write simulated claims with planted drug effects: extract/, study.toml and truth.csv.
 
@@ -71,7 +71,7 @@ def simulate(
     from iatro.lake.engine import Engine
     from iatro_jobs import simulate as job
 
-    engine = Engine(always_spark=spark)
+    engine = Engine(spark=spark)
     job.simulate(folder, persons, seed, format, years, deliveries, parameters, file_type, full_width, engine)
 
 

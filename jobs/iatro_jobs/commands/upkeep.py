@@ -9,7 +9,7 @@ from iatro.errors import InputError
 from iatro_jobs.commands.options import LakeOption, Spark
 
 
-def withdraw(delivery: str, /, *, lake: LakeOption, spark: Spark = False) -> None:
+def withdraw(delivery: str, /, *, lake: LakeOption, spark: Spark = None) -> None:
     """Take back a wrong delivery.
 
     Parameters
@@ -23,7 +23,7 @@ def withdraw(delivery: str, /, *, lake: LakeOption, spark: Spark = False) -> Non
     print(f"Withdrew delivery {gone.number}, {gone.name}. `iatro run` brings the studies up to date.")
 
 
-def forget(file: Path, /, *, lake: LakeOption, spark: Spark = False) -> None:
+def forget(file: Path, /, *, lake: LakeOption, spark: Spark = None) -> None:
     """Erase people from every file of the lake, and keep them out of later deliveries.
 
     The studies are rebuilt without them, and all earlier runs are deleted.

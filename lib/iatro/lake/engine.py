@@ -50,10 +50,13 @@ class InMemory:
 
 
 class Engine:
-    def __init__(self, home: Path | None = None, always_spark: bool = False) -> None:
-        """Spark's log and spill files go under `home`, since they may hold claims."""
+    def __init__(self, home: Path | None = None, spark: bool | None = None) -> None:
+        """Spark's log and spill files go under `home`, since they may hold claims.
+
+        `spark` forces or forbids Spark; by default the size of the work decides.
+        """
         self._home = home
-        self.always_spark = always_spark or _SUBMITTED
+        self._uses_spark = True if spark is None and _SUBMITTED else spark
 
     @cached_property
     def spark(self) -> "SparkSession":
@@ -65,7 +68,8 @@ class Engine:
 
     @contextmanager
     def compute(self, spread: Spread) -> Iterator[Result]:
-        if not spread.tasks or (spread.size < IN_PROCESS_BYTES and not self.always_spark):
+        uses_spark = spread.size >= IN_PROCESS_BYTES if self._uses_spark is None else self._uses_spark
+        if not (spread.tasks and uses_spark):
             yield compute_here(spread)
             return
         from iatro.lake.parcels import compute_on_spark

@@ -52,7 +52,7 @@ def _fetch(coordinate: str, folder: Path) -> None:
         (scratch / "nothing.py").touch()
         (scratch / "kept").mkdir()
         submit = Path(pyspark.__file__).parent / "bin" / "spark-submit"
-        command = [
+        command: list[str | Path] = [
             submit,
             "--packages",
             coordinate,

@@ -35,7 +35,7 @@ _PACKAGES = (
 
 
 @contextmanager
-def writing(root: Path, create: bool = False, always_spark: bool = False) -> Iterator[Lake]:
+def writing(root: Path, create: bool = False, spark: bool | None = None) -> Iterator[Lake]:
     """Nothing that is written through the lake is seen by readers until `finish`."""
     root = root.resolve()
     if create:
@@ -53,7 +53,7 @@ def writing(root: Path, create: bool = False, always_spark: bool = False) -> Ite
         complete_erasure(root, manifest)
         show_reports(root, manifest)
         manifest.run += 1
-        yield Lake(root, manifest, Engine(root, always_spark))
+        yield Lake(root, manifest, Engine(root, spark))
 
 
 def _create(root: Path) -> None:
