@@ -128,3 +128,14 @@ def test_options_that_cannot_work_are_refused(tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             prognosis.non_response(**{"out": tmp_path / "out"} | options)
+
+
+def test_the_smallest_cohort_with_empty_columns_gets_a_report_that_says_so(tmp_path):
+    rows = simulated("non-response")[0].group_by("non_response", maintain_order=True).head(40)
+    rows.drop("week8_madrs").with_columns(subtype=None, genetic_load=None).write_csv(tmp_path / "few.csv")
+    settings = settings_file("non-response", tmp_path)
+    prognosis.non_response(out=tmp_path, data=tmp_path / "few.csv", settings=settings, workers=1)
+    html = (tmp_path / "report.html").read_text()
+    assert "Column genetic_load is empty" in html
+    assert "The test set has very few patients" in html
+    assert "Too few tested patients have a week8_madrs" in html

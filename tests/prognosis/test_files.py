@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -91,3 +92,10 @@ def test_a_bad_file_is_refused_with_its_cause_and_no_id(tmp_path, name, spoil, m
             study, read(study, spoil(simulated(name)[0]), tmp_path), study.settings.analyses[0], 1
         ).parts()
     assert not re.search(r"SIM-\d", str(refusal.value))
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_the_docs_list_the_templates_columns(name):
+    page = (Path(__file__).parents[2] / "docs" / f"{name}.md").read_text(encoding="utf-8")
+    listed = re.findall(r"(?m)^\| `(\w+)`", page.split("## Columns for")[1])
+    assert sorted(listed) == sorted(simulated(name)[0].columns)

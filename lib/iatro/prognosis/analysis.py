@@ -22,8 +22,8 @@ from iatro.prognosis.subgroups import by_landmark, subgroups
 from iatro.stats.metrics import Floats, best_threshold
 from iatro.stats.splits import PARTS, three_way
 
-# Patients of each outcome: what five folds within three parts can work with, not what makes a good study.
-_FEWEST_TO_DEVELOP = 30
+# Patients of each outcome: enough for the folds and for a test set above 10, though not for a good study.
+_FEWEST_TO_DEVELOP = 40
 _FEWEST = {"training": 10, "validation": 2, "test": 2, "external": LIMIT + 1}
 _BACKGROUND_ROWS, _EXPLAINED_ROWS = 100, 2000
 

@@ -69,6 +69,7 @@ def as_svg(drawing: Figure, stamp: str = "") -> str:
     """The same text for the same figure, with no date. `stamp` is written under its right corner."""
     out = io.StringIO()
     with style.context(_STYLE, after_reset=True):
+        _pin_legends(drawing)
         mark = drawing.text(
             0.995,
             -0.04 / drawing.get_figheight(),
@@ -83,3 +84,12 @@ def as_svg(drawing: Figure, stamp: str = "") -> str:
         drawing.savefig(out, format="svg", metadata=blank, bbox_inches="tight", pad_inches=0.04)
         mark.remove()
     return out.getvalue()
+
+
+def _pin_legends(drawing: Figure) -> None:
+    """A figure's legend follows the edge of the saved picture, which would take it over the stamp."""
+    if drawing.legends:
+        drawing.draw_without_rendering()
+        drawing.set_layout_engine("none")
+        for legend in drawing.legends:
+            legend.set_bbox_to_anchor((0, 0, 1, 1), drawing.transFigure)

@@ -35,7 +35,7 @@ def destabilisation_page(results: Results[Destabilisation]) -> Page:
     report.comparison()
     report.subgroups()
     _over_time(report)
-    return report.closing(("Destabilised", "Stable"), _METHODS)
+    return report.closing(("With an episode", "None seen"), _METHODS)
 
 
 def _findings(report: Report[Destabilisation]) -> None:

@@ -33,6 +33,11 @@ class Report(Generic[StudySettings]):
             self.page.notice("External validation of a locked model: nothing was fitted to these patients.")
         for note in self.results.notes:
             self.page.notice(note)
+        if self.tables["parts"].filter(part="test").null_count().sum_horizontal().item():
+            self.page.notice(
+                "The test set has very few patients of one outcome. Its figures are unstable, and the steps "
+                "of its curves can show a count that the tables mask: check before you share this report."
+            )
         shown = {}
         for label, (analysis, model, metric) in highlights.items():
             row = self.metrics.filter(analysis=analysis, model=model, metric=metric)
