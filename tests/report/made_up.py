@@ -82,7 +82,7 @@ ESTIMATES = (
 def _models():
     aucs = {"auc": 0.6412, "auc_low": 0.6, "auc_high": 0.68}
     gain = {"gain": 0.05, "gain_low": 0.02, "gain_high": 0.08}
-    sizes = {"setting": "hidden_size = 6", "train_subjects": 1600, "test_subjects": 400}
+    sizes = {"setting": "hidden_size = 6", "outcomes": 1, "train_subjects": 1600, "test_subjects": 400}
     scores = {"sensitivity": 7 / 93, "specificity": 0.6, "subjects": 400, "events": 93, "status": "ok"}
     losses = {"train_loss": 0.1, "validation_loss": 0.2, "validation_auc": 0.6, "is_best": True}
     return {

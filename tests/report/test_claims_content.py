@@ -102,6 +102,11 @@ def test_quality_counts_are_masked_or_rounded_up(report):
     assert "lithium | 2,000 | 90.0% | 200 | 0 | masked | 0" in report.text
 
 
+def test_a_hospital_fields_tables_and_years_share_a_row(tmp_path):
+    rows = [{"kind": kind, "state": "loaded", "rows": 8} for kind in ("T_MCO20B", "T_MCO21B", "T_MCO21UM")]
+    assert "T_MCO* | 30 | 0" in Report(tmp_path, results(tables=only(accounts=rows))).text
+
+
 def test_it_says_what_changed(report):
     for words in (
         "Loaded since the previous report: in/2022-01.",

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from report.made_up import Report
 
 from iatro.settings.study import Study
 from iatro_jobs.refresh import refresh
 from iatro_jobs.simulate import simulate
+from report.made_up import Report
 
 # Not marked simulated: the extract's own marker must label the report.
 SETTINGS = {

@@ -119,8 +119,9 @@ def _network(results: Results) -> str:
     row = scored.row(0, named=True)
     auc = interval(row["auc"], row["auc_low"], row["auc_high"])
     gain = interval(row["gain"], row["gain_low"], row["gain_high"])
-    doses = "" if row["gain"] is None else f"; seeing the doses adds {gain} to it"
-    return f"The network tells cases from other subjects with a mean AUC of {auc}{doses}."
+    doses = "" if row["gain"] is None else f"; seeing the doses adds {gain}"
+    events = counted(row["outcomes"], "event")
+    return f"On people held out, over {events}, the network has a mean AUC of {auc}{doses}."
 
 
 def _add_forest(page: Page, results: Results) -> None:
@@ -160,7 +161,7 @@ def _cells(row: Row) -> dict[str, str]:
     return {
         "Event": title(row["outcome"]),
         "Drug": row["drug"],
-        "Unit": dose(row["unit_mg_day"]),
+        "Unit": dose(row["unit_mg_day"]).replace(" ", "\N{NO-BREAK SPACE}"),
         "Odds ratio (95%\N{NO-BREAK SPACE}interval)": odds_ratio(row) + "*" * (row["status"] == "separated"),
         "q\N{NON-BREAKING HYPHEN}value": probability(row["q_value"]),
         "Exposed cases / controls": f"{spell(row['exposed_cases'])} / {spell(row['exposed_controls'])}",

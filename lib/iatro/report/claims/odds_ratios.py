@@ -30,12 +30,12 @@ def add_odds_ratios(page: Page, results: Results) -> None:
     which = (
         f"The {counted(len(drugs), 'drug')} tested"
         if len(drugs) <= _MOST_DRUGS
-        else f"The {_MOST_DRUGS} drugs with the smallest p-values, of {len(drugs):,} tested,"
+        else f"The {_MOST_DRUGS} drugs with the smallest p-values, of {len(drugs):,} tested"
     )
     page.figure(
         "odds_ratios",
         _heatmap(tested.filter(pl.col("atc").is_in(drugs.head(_MOST_DRUGS).to_list())), results.outcomes),
-        f"{which} against each event",
+        f"{which}, event by event",
         "Findings carry their odds ratio. Colour shows the strength of the evidence, not the size of the "
         "effect. A dot marks a pair that could not be tested; the CSV has every pair, and says why.",
         data=every.sort("outcome", "atc"),

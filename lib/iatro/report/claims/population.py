@@ -73,7 +73,8 @@ def _add_cases(page: Page, results: Results) -> None:
         "cases",
         pl.DataFrame(rows),
         "Cases of each event",
-        "Each event has its own sets, which give its odds ratios. The sets of any event train the models.",
+        "Each event has its own sets, which give its odds ratios. The sets of any event train the models. "
+        f"{RULE}",
         data=counts,
     )
 
@@ -97,7 +98,7 @@ def _add_balance(page: Page, results: Results, sets: int) -> None:
         "characteristics",
         pl.DataFrame(rows),
         "Matched cases of any event, and their controls",
-        "A standardised difference within 0.1 of zero is commonly taken as balance.",
+        f"A standardised difference within 0.1 of zero is commonly taken as balance. {RULE}",
         data=balance,
     )
 

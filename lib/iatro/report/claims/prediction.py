@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from iatro.disclosure import mask_parts, spell
 from iatro.report.cells import MISSING, interval, number
 from iatro.report.claims.results import Results, Row
-from iatro.report.claims.wording import clipped, spaced, title
+from iatro.report.claims.wording import clipped, counted, spaced, title
 from iatro.report.page import Page
 from iatro.report.theme import BLUE, FAINT, GREEN, INK, MUTED, ORANGE, VERMILION, figure
 
@@ -52,7 +52,7 @@ def _add_comparison(page: Page, results: Results) -> None:
     page.table(
         "models",
         pl.DataFrame([_cells(row) for row in summary.iter_rows(named=True)]),
-        "The models, averaged over the events",
+        f"The models, averaged over the {counted(summary['outcomes'][0], 'event')} that could be scored",
         "95% intervals come from resampling people.",
         data=summary,
     )

@@ -110,6 +110,8 @@ def _ticks(months: pl.Series) -> pl.Series:
 def _add_accounts(page: Page, accounts: pl.DataFrame) -> None:
     if accounts.is_empty():
         return
+    # A field of hospital care has several tables a year, which would fill pages.
+    accounts = accounts.with_columns(pl.col("kind").str.replace(r"^(T_[A-Z]+)\d.*", "${1}*"))
     rows = pl.col("rows")
     states = accounts.group_by("kind").agg(
         coarse(rows.filter(state=state).sum()).alias(state) for state in _STATES
