@@ -9,6 +9,8 @@ from pydantic import ValidationError
 
 from iatro.errors import InputError
 from iatro.lake.lake import Lake
+from iatro.lake.manifest import finished_runs
+from iatro.lake.vacuum import vacuum
 from iatro.lake.writer import finish, writing
 from iatro.progress import say, timed
 from iatro.settings.study import Study
@@ -58,6 +60,8 @@ def forget(root: Path, ids: Collection[str], spark: bool | None = None) -> int:
         lake.manifest.inputs.forgotten.add(everyone)
         stages = erase_if_stored(lake, everyone)
         finish(lake, "forget", stages)
+        # A run that never finished may have written them too.
+        vacuum(lake.root, finished_runs(lake.root))
     return int(people)
 
 

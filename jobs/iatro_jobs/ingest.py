@@ -99,9 +99,8 @@ def _store(lake: Lake, deliveries: list[Delivery], result: Result, rows: dict[in
         lake.manifest.inputs.add(delivery)
         for file in delivery.files:
             file.rows = rows[file.id]
-        say(
-            f"  Delivery {delivery.number}, {delivery.name}: {sum(file.rows for file in delivery.files):,} rows"
-        )
+        total = sum(file.rows for file in delivery.files)
+        say(f"  Delivery {delivery.number}, {delivery.name}: {total:,} rows")
     count_erased(lake, result)
     lake.write("deliveries", deliveries_table(lake.manifest.inputs))
 

@@ -49,41 +49,34 @@ def _deliveries(lake: Reader) -> Iterator[str]:
         yield f"({len(deliveries) - _LAST_DELIVERIES} earlier ones are in the table `deliveries`)"
     for each in deliveries[-_LAST_DELIVERIES:]:
         size = f"{len(each.files)} files, {sum(file.rows for file in each.files):,} rows"
-        yield f"{each.number:>3}  {each.name}: {size}, run {each.run}{', withdrawn' if each.withdrawn else ''}"
+        state = ", withdrawn" if each.withdrawn else ""
+        yield f"{each.number:>3}  {each.name}: {size}, run {each.run}{state}"
 
 
 def _rows(lake: Reader) -> Iterator[str]:
-    kind = pl.col("kind").str.replace(r"^(T_[A-Z]{3})\d\d", "${1}aa")
-    totals = lake.read("accounts").group_by(
-        "state", "reason", kind=pl.when(pl.col("state") != "loaded").then(kind)
-    )
-    for state, reason, table, rows in (
-        totals.agg(pl.sum("rows")).sort(pl.col("state") != "loaded", "state", "kind", "reason").rows()
-    ):
-        yield f"{rows:>13,} {state}" + (f"  {table}: {reason}" if reason else "")
+    kinds = pl.col("kind").str.replace(r"^(T_[A-Z]{3})\d\d.*", "$1").unique().sort().str.join(", ")
+    totals = lake.read("accounts").group_by("state", "reason").agg(kinds, pl.sum("rows"))
+    for state, reason, tables, rows in totals.sort(pl.col("state") != "loaded", "state", "reason").rows():
+        yield f"{rows:>13,} {state}" + (f": {reason}, in {tables}" if reason else "")
 
 
 def _volumes(lake: Reader) -> Iterator[str]:
-    for (source,), months in (
-        lake.read("volumes").sort("source", "month").group_by("source", maintain_order=True)
-    ):
-        names = months["month"].dt.to_string("%Y-%m")
-        flagged = (
-            f"; {flag}: {', '.join(some)}"
-            for flag in ("gap", "incomplete")
-            if len(some := names.filter(months["flag"] == flag))
-        )
-        yield f"{source}: {names[0]} to {names[-1]}, median {months['rows'].median():,.0f} a month{''.join(flagged)}"
+    volumes = lake.read("volumes").sort("source", "month").with_columns(pl.col("month").dt.to_string("%Y-%m"))
+    for (source,), months in volumes.group_by("source", maintain_order=True):
+        first, last, usual = months.select(
+            pl.first("month"), pl.last("month").alias("last"), pl.median("rows")
+        ).row(0)
+        yield f"{source}: {first} to {last}, median {usual:,.0f} a month"
+        for (flag,), flagged in months.drop_nulls("flag").group_by("flag", maintain_order=True):
+            yield f"  {flag}: {', '.join(flagged['month'])}"
 
 
 def _doses(lake: Reader) -> Iterator[str]:
     drugs = lake.read("drug_quality").with_columns(missed=pl.col("imputed_lines") + pl.col("undosed_lines"))
-    lines, missed = (int(drugs[name].sum()) for name in ("lines", "missed"))
-    if lines:
-        yield (
-            f"{1 - missed / lines:.1%} of {lines:,} lines dosed from their own pack; "
-            f"{drugs['implausible_lines'].sum():,} implausible; {drugs['lone_cancellations'].sum():,} lone cancellations"
-        )
+    total = drugs.drop("atc").sum().row(0, named=True)
+    if total["lines"]:
+        yield f"{1 - total['missed'] / total['lines']:.1%} of {total['lines']:,} lines dosed from their own pack"
+        yield f"{total['implausible_lines']:,} implausible, {total['lone_cancellations']:,} lone cancellations"
     for drug in drugs.filter(pl.col("missed") > 0).sort("missed", descending=True).head(10).rows(named=True):
         yield f"{drug['atc']}: {1 - drug['missed'] / drug['lines']:.1%} of {drug['lines']:,} lines dosed"
 

@@ -65,10 +65,10 @@ def _refresh(
     from iatro.sources.screening import Intake
     from iatro_jobs.refresh import Summary, refresh
 
-    summary, outcome = Summary(), {"exit_code": 0, "error": None}
+    summary, code, message = Summary(), 0, None
     try:
         intake = Intake(reading.spelling, reading.max_reject_share)
-        summary = refresh(lake, paths, study and load(Study, study), until, intake, spark)
+        summary = refresh(lake, paths, load(Study, study) if study else None, until, intake, spark)
         if summary.run:
             say(
                 f"Run {summary.run} is finished."
@@ -90,8 +90,8 @@ def _refresh(
                 )
             )
     except Exception as error:
-        outcome = dict(zip(outcome, described(error), strict=True))
+        code, message = described(error)
         raise
     finally:
         if json:
-            print(json_text.dumps(outcome | asdict(summary)))
+            print(json_text.dumps({"exit_code": code, "error": message, **asdict(summary)}))

@@ -52,7 +52,7 @@ def prepare(path: Path, table: Table) -> int:
 
 
 def latest_version(path: Path) -> int:
-    return DeltaTable(path, without_files=True).version()
+    return DeltaTable(path).version()
 
 
 def write(path: Path, frame: pl.DataFrame, mode: Mode) -> None:

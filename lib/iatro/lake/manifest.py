@@ -80,8 +80,8 @@ def read_manifest(root: Path, run: int | None = None) -> Manifest:
 def publish(root: Path, manifest: Manifest) -> None:
     """Create the manifest whole or not at all, and never over another."""
     path = manifest_path(root, manifest.run)
-    draft = root / "scratch" / path.name
-    draft.parent.mkdir(exist_ok=True)
+    draft = path.with_name(".draft")
+    draft.unlink(missing_ok=True)
     draft.write_text(manifest.model_dump_json(), encoding="utf-8")
     # After a power cut, a manifest must not name data that never reached the disk.
     os.sync()

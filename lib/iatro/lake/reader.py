@@ -1,5 +1,6 @@
 """A finished run, as analysts see it."""
 
+import glob
 import re
 import tempfile
 from collections.abc import Iterator
@@ -50,7 +51,7 @@ class Reader(Snapshot):
 
     def sql(self, query: str) -> pl.DataFrame:
         with self.querying(query) as result:
-            return result.pl()
+            return pl.DataFrame(result.pl())
 
     def flat_batches(self, query: str) -> Iterator[pl.DataFrame]:
         """The result in batches, the first of them empty, with what CSV has no type for as text."""
@@ -89,14 +90,16 @@ class Reader(Snapshot):
         files = {name: [str(file) for file in self.files(name)] for name in names}
         for name, its_files in files.items():
             if its_files:
-                escaped = [re.sub(r"([*?\[])", r"[\1]", file) for file in its_files]
-                database.read_parquet(escaped, hive_partitioning=False).create_view(name)
+                database.read_parquet(list(map(glob.escape, its_files)), hive_partitioning=False).create_view(
+                    name
+                )
             else:
                 database.from_arrow(TABLES[name].empty().to_arrow()).create(name)
             for column in TABLES[name].columns:
                 database.execute(f'COMMENT ON COLUMN {name}."{column.name}" IS {_quoted(column.meaning)}')
         database.execute(f"SET temp_directory = {_quoted(spill)}")
-        database.execute("SET allowed_directories = ?", [[str(self.path(name)) for name in names]])
+        folders = [str(self.path(name)) for name in names]
+        database.execute("SET allowed_directories = ?", [[*folders, *map(glob.escape, folders)]])
         database.execute("SET autoinstall_known_extensions = false; SET enable_external_access = false")
         database.execute("SET lock_configuration = true")
 

@@ -1,6 +1,7 @@
 """Starting Spark, embedded or under spark-submit."""
 
 import os
+import shutil
 from pathlib import Path
 
 from py4j.protocol import Py4JError
@@ -40,6 +41,8 @@ def _launch_embedded(log: Path, scratch: Path) -> SparkConf:
         "spark.driver.extraClassPath": os.pathsep.join(map(str, delta_jars())),
         "spark.local.dir": str(scratch),
     }
+    # A killed run leaves its spill files.
+    shutil.rmtree(scratch, ignore_errors=True)
     os.environ.update(spark_environment())
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("ab") as stream:

@@ -29,6 +29,7 @@ def vacuum(root: Path, keep: Collection[int]) -> int:
         delta.roll_back(path, pin.version)
     _delete_data_files(root, kept)
     _delete_folders(root, kept)
+    shutil.rmtree(root / "scratch", ignore_errors=True)
     return max(before - _size(root), 0)
 
 
@@ -37,8 +38,7 @@ def complete_erasure(root: Path, manifest: Manifest) -> None:
     marker = root / "manifests" / f".erased-before-{manifest.erased_before}"
     if manifest.erased_before and not marker.exists():
         vacuum(root, [run for run in finished_runs(root) if run >= manifest.erased_before])
-        for name in ("logs", "scratch"):
-            shutil.rmtree(root / name, ignore_errors=True)
+        shutil.rmtree(root / "logs", ignore_errors=True)
         marker.touch()
 
 

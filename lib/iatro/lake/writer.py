@@ -48,7 +48,6 @@ def writing(root: Path, create: bool = False, spark: bool | None = None) -> Iter
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise LakeBusyError(f"{root}: another iatro is writing to it; try again when that ends") from None
-        shutil.rmtree(root / "scratch", ignore_errors=True)
         manifest = read_manifest(root) if finished_runs(root) else Manifest()
         complete_erasure(root, manifest)
         show_reports(root, manifest)

@@ -96,10 +96,10 @@ def _sort_rows(
         .with_columns(reason=first_that_holds(faults | dict(layout.faults)))
     )
     rejected = rows["reason"].is_not_null() & rows["filtered"].is_null()
-    as_given = {
-        field.headers[0]: pl.col(name).cast(pl.String) for name, field in layout.fields.items() if name in raw
-    }
-    rejects = raw.filter(rejected).select(line=LINE, raw=pl.struct(**as_given).struct.json_encode())
+    given = (name for name in layout.fields if name in raw)
+    as_given = {layout.fields[name].headers[0]: pl.col(name).cast(pl.String) for name in given}
+    whole = pl.struct(value.alias(header) for header, value in as_given.items()).struct.json_encode()
+    rejects = raw.filter(rejected).select(line=LINE, raw=whole)
     kept = rows.filter(~rejected).with_columns(**layout.derived)
     kept = kept.with_columns(pl.lit(None).alias(name) for name in layout.table.schema if name not in kept)
     lines = layout.table.conform(kept).with_columns(line=kept["line"].cast(pl.Int64))
