@@ -74,9 +74,10 @@ def _volumes(lake: Reader) -> Iterator[str]:
 def _doses(lake: Reader) -> Iterator[str]:
     drugs = lake.read("drug_quality").with_columns(missed=pl.col("imputed_lines") + pl.col("undosed_lines"))
     total = drugs.drop("atc").sum().row(0, named=True)
-    if total["lines"]:
-        yield f"{1 - total['missed'] / total['lines']:.1%} of {total['lines']:,} lines dosed from their own pack"
-        yield f"{total['implausible_lines']:,} implausible, {total['lone_cancellations']:,} lone cancellations"
+    lines, implausible, lone = total["lines"], total["implausible_lines"], total["lone_cancellations"]
+    if lines:
+        yield f"{1 - total['missed'] / lines:.1%} of {lines:,} lines dosed from their own pack"
+        yield f"{implausible:,} implausible lines, {lone:,} lone cancellations"
     for drug in drugs.filter(pl.col("missed") > 0).sort("missed", descending=True).head(10).rows(named=True):
         yield f"{drug['atc']}: {1 - drug['missed'] / drug['lines']:.1%} of {drug['lines']:,} lines dosed"
 

@@ -3,11 +3,11 @@ import subprocess
 import sys
 
 import pytest
-from lakes import CLAIMS_TABLES, attempt, contents, deliver, iatro
 
 from iatro.settings.section import load
 from iatro.settings.study import Study
 from iatro_jobs import building
+from lakes import CLAIMS_TABLES, attempt, contents, deliver, iatro
 
 
 def test_the_snds_and_plain_forms_give_the_same_claims_sets_and_odds_ratios(tmp_path):

@@ -8,9 +8,9 @@ import subprocess
 import time
 
 import pytest
-from lakes import attempt, iatro, results, start
 
 from iatro.lake.writer import writing
+from lakes import attempt, iatro, results, start
 
 
 def commits(lake):

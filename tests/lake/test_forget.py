@@ -2,11 +2,11 @@
 
 import polars as pl
 import pytest
-from lakes import ANNA, OLANZAPINE, attempt, contents, deliver, fates, iatro, rows, sales
 
 from iatro import open_lake
 from iatro.lake import writer
 from iatro.lake.manifest import finished_runs
+from lakes import ANNA, OLANZAPINE, attempt, contents, deliver, fates, iatro, rows, sales
 
 
 def files_holding(lake, ids):

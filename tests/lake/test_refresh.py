@@ -7,7 +7,6 @@ from dataclasses import replace
 import polars as pl
 import pytest
 from deltalake import DeltaTable
-from lakes import attempt, deliver, files_under, iatro, results, rows
 
 from iatro import open_lake
 from iatro.lake import writer
@@ -15,6 +14,7 @@ from iatro.lake.manifest import finished_runs
 from iatro.settings.study import Study
 from iatro_jobs import graph
 from iatro_schemas.catalogue import STUDY_TABLES
+from lakes import attempt, deliver, files_under, iatro, results, rows
 
 
 def summary(*arguments):

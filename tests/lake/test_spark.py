@@ -10,7 +10,6 @@ from pathlib import Path
 import polars as pl
 import pytest
 from deltalake import DeltaTable
-from lakes import attempt, iatro, results
 from polars.testing import assert_frame_equal
 
 from iatro import open_lake
@@ -18,6 +17,7 @@ from iatro.errors import InputError
 from iatro.lake import parcels
 from iatro.lake.engine import Engine, compute_here
 from iatro.lake.spread import Spread
+from lakes import attempt, iatro, results
 
 pytestmark = pytest.mark.xdist_group("spark")
 REPOSITORY = Path(__file__).parents[2]

@@ -4,9 +4,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from lakes import attempt, files_under, iatro
 
 from iatro import open_lake
+from lakes import attempt, files_under, iatro
 
 DOCUMENTED = re.findall(
     r"```sql\n(.*?)```", (Path(__file__).parents[2] / "docs" / "sql.md").read_text(), re.DOTALL

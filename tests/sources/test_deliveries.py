@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from lakes import CLAIMS_TABLES, attempt, contents, deliver, fates, files_under, iatro, rows
 
 from iatro.sources import parsing, quality, screening
+from lakes import CLAIMS_TABLES, attempt, contents, deliver, fates, files_under, iatro, rows
 
 PERSON = ["p,F,1980-01-01,"]
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from lakes import attempt, deliver, files_under, iatro, rows
 
 from iatro.files.spelling import USUAL
 from iatro.sources import parsing
 from iatro.sources.plain.layouts import DISPENSATIONS
+from lakes import attempt, deliver, files_under, iatro, rows
 
 CLEAN = "claim_id,person_id,date,atc,mg\nc1,007,2019-03-04,N05AH03,7.5\nc2,007,2019-03-25,N05AH03,1500\n"
 MEANT = [("c1", "007", date(2019, 3, 4), "N05AH03", 7.5), ("c2", "007", date(2019, 3, 25), "N05AH03", 1500)]

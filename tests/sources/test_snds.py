@@ -3,6 +3,7 @@
 from datetime import date
 
 import pytest
+
 from lakes import ANNA, OLANZAPINE, PACK, attempt, deliver, fates, iatro, keys, rows, sales
 
 
