@@ -14,6 +14,7 @@ from polars.testing import assert_frame_equal
 
 from iatro import open_lake
 from iatro.errors import InputError
+from iatro.files.tables import read_table
 from iatro.lake import parcels
 from iatro.lake.engine import Engine, compute_here
 from iatro.lake.spread import Spread
@@ -68,16 +69,13 @@ def test_every_reader_gets_the_same_values(engine, on_spark, run, names):
 
 
 def test_the_number_of_buckets_changes_nothing(engine):
-    def numbers(start):
-        yield {"numbers": pl.select(n=pl.int_range(start, start + 100)).with_columns(key=pl.col("n") % 13)}
-
-    def sums(numbers):
-        return {"sums": numbers.group_by("key").agg(pl.sum("n"))}
-
-    tasks = [partial(numbers, start) for start in (0, 100, 200)]
-    spread = Spread.of(tasks, {"numbers": next(numbers(0))["numbers"].clear()}, 7 * parcels.BUCKET_BYTES).by(
-        "key", sums
-    )
+    parts = [
+        {"numbers": pl.DataFrame({"n": range(start, start + 100)}).with_columns(key=pl.col("n") % 13)}
+        for start in (0, 100, 200)
+    ]
+    tasks = [partial(list, [part]) for part in parts]
+    numbers = Spread.of(tasks, {"numbers": parts[0]["numbers"].clear()}, 7 * parcels.BUCKET_BYTES)
+    spread = numbers.by("key", lambda numbers: {"sums": numbers.group_by("key").agg(pl.sum("n"))})
     expected = [(key, sum(range(key, 300, 13))) for key in range(13)]
     with engine.compute(spread) as result:
         assert (
@@ -87,13 +85,11 @@ def test_the_number_of_buckets_changes_nothing(engine):
         )
 
 
-def test_a_users_mistake_on_an_executor_arrives_as_one_message(engine):
-    def failing():
-        raise InputError("x.csv: no column mg")
-
+def test_a_users_mistake_on_an_executor_arrives_as_one_message(engine, tmp_path):
+    reading = Spread.of([partial(read_table, tmp_path / "absent.csv", ["mg"])], {}, 0)
     with (
-        pytest.raises(InputError, match=r"^x\.csv: no column mg$"),
-        engine.compute(Spread.of([failing], {}, 0)),
+        pytest.raises(InputError, match=r"^\S+absent\.csv: No such file or directory$"),
+        engine.compute(reading),
     ):
         pass
 

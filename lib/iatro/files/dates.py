@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import date
+from functools import lru_cache
 
 import polars as pl
 
@@ -76,6 +77,7 @@ def _without_time(column: pl.Series) -> pl.Series:
     return to_text(column).str.replace(_TIME, "")
 
 
+@lru_cache(maxsize=1 << 16)
 def _readings(text: str) -> dict[DateOrder | None, date]:
     parts: dict[DateOrder | None, tuple[int, int, int]] = {}
     if found := _YEAR_FIRST.fullmatch(text):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from iatro.errors import InputError
@@ -39,5 +40,6 @@ class Wanted:
         return readings.index(best), {name: places[0] for name, places in best.items()}
 
 
+@lru_cache(maxsize=4096)
 def _fold(header: str) -> str:
     return re.sub(r"[\s_-]+", "_", header.replace("\ufeff", "").strip().strip('"').casefold())
