@@ -57,7 +57,7 @@ def _differing(now: dict[str, str], then: dict[str, str]) -> str:
 _PEOPLE = ("persons", "conditions", "stays", "diagnoses")
 _SUBJECTS = ("matched_sets", "exposure_windows", "hospital_windows")
 _QUALITY = ("products", "accounts", "volumes", "drug_quality")
-_ODDS_RATIOS = ("outcomes", "substances", "groups", "odds_ratios", "window", "doses")
+_ODDS_RATIOS = ("outcomes", "substances", "groups", "odds_ratios", "indications", "window", "doses")
 
 CLAIMS = Stage("claims", 1, (*SOURCE_TABLES, "deliveries", "rejects"), (*_PEOPLE, "dispensations", *_QUALITY))
 STAGES = (
@@ -100,7 +100,13 @@ STAGES = (
         writes=("exposure_windows", "hospital_windows", "covariates"),
         settings=("drugs", "groups", "substances", "doses", "window", "covariates"),
     ),
-    Stage("estimate", method=1, reads=_SUBJECTS, writes=("odds_ratios",), settings=_ODDS_RATIOS),
+    Stage(
+        "estimate",
+        method=2,
+        reads=(*_SUBJECTS, "covariates"),
+        writes=("odds_ratios", "checks", "dose_response"),
+        settings=(*_ODDS_RATIOS, "covariates"),
+    ),
     Stage(
         "train",
         method=1,
@@ -118,7 +124,7 @@ STAGES = (
     ),
     Stage(
         "explain",
-        method=1,
+        method=2,
         reads=(*_SUBJECTS, "shap_features", "odds_ratios"),
         writes=("odds_ratios",),
         settings=_ODDS_RATIOS,

@@ -191,7 +191,7 @@ SHAP_SUMMARY = Table(
 )
 
 STATUSES = {
-    "ok": "The maximum-likelihood estimate",
+    "ok": "The likelihood has a maximum in this drug; the interval is Wald's",
     "separated": "The likelihood has no maximum in this drug; Firth's estimate is given",
     "too_few_sets": "The dose differs within too few sets",
     "not_estimable": "The dose is the same within every set",
@@ -224,9 +224,48 @@ ODDS_RATIOS = Table(
         Column("exposed_cases", LONG, "Cases with a dose above 0"),
         Column("exposed_controls", LONG, "Controls with a dose above 0"),
         Column("cap_mg_day", REAL, "Higher doses counted as this"),
+        _measure("detectable_odds_ratio", "The smallest that gives p < 0.05 with 80% power, for one unit"),
+        Column("is_indication", FLAG, "The study's `indications` list the drug as given for the outcome"),
+    ),
+)
+
+_MEASURES = ("odds_ratio", "ci_low", "ci_high", "p_value", "log_odds_ratio", "standard_error")
+_AS_IN_ODDS_RATIOS = (*_MEASURES, "sets", "discordant_sets", "status")
+
+CHECKS = Table(
+    "checks",
+    "Each pair that has an `all` odds ratio, fitted in other ways on the same sets",
+    ("fit", "outcome", "atc"),
+    (
+        OUTCOME,
+        ATC,
+        Column(
+            "fit",
+            TEXT,
+            "crude: the drug alone. any_use: all drugs as yes or no. general_ward, psychiatric_ward: the "
+            "sets whose case was admitted there",
+        ),
+        _measure("unit_mg_day", "The odds ratio is for this many more mg a day; empty for any_use"),
+        *(column for column in ODDS_RATIOS.columns if column.name in _AS_IN_ODDS_RATIOS),
+    ),
+)
+
+DOSE_RESPONSE = Table(
+    "dose_response",
+    "Each finding's odds ratio by dose, from a restricted cubic spline in the `all` model",
+    ("outcome", "atc", "mg_day"),
+    (
+        OUTCOME,
+        ATC,
+        Column("mg_day", REAL, "From 0 to the users' 95th percentile"),
+        Column("odds_ratio", REAL, "Against no dose"),
+        Column("ci_low", REAL, "Lower end of the pointwise 95% interval"),
+        Column("ci_high", REAL, "Upper end"),
+        Column("p_nonlinear", REAL, "Likelihood-ratio test of the spline against a straight line"),
+        Column("knots", INT, "3 or 4; the test has two fewer degrees of freedom"),
     ),
 )
 
 TRAIN_TABLES = (MODEL_INPUTS, MODEL_SEARCH, TRAINING_CURVE, PREDICTIONS, METRICS, MODEL_SUMMARY)
 SHAP_TABLES = (SHAP_VALUES, SHAP_FEATURES, SHAP_LEVELS, SHAP_MONTHS, SHAP_SUMMARY)
-TABLES = (*TRAIN_TABLES, *SHAP_TABLES, ODDS_RATIOS)
+TABLES = (*TRAIN_TABLES, *SHAP_TABLES, ODDS_RATIOS, CHECKS, DOSE_RESPONSE)

@@ -1,12 +1,15 @@
 """Settings of the stages that learn from the matched sets: one section a stage."""
 
+import tomllib
 from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from iatro.settings.section import Section
+from iatro.settings.codes import Atc, Name
+from iatro.settings.section import CONF, Section
 
 _CAP = "Each substance's dose is capped at this quantile of its users' doses; 1 caps nothing"
+INDICATIONS = tomllib.loads((CONF / "indications.toml").read_text(encoding="utf-8"))
 
 
 class Models(Section):
@@ -19,6 +22,11 @@ class Models(Section):
     )
     embedding_size: PositiveInt = Field(
         default=32, description="Each month's inputs are reduced to this many"
+    )
+    readout: Literal["pooled", "final"] = Field(
+        default="pooled",
+        description="pooled: a learnt mean of every month's state; final: the two last states (the paper's), "
+        "which favour the window's ends",
     )
     head_sizes: tuple[PositiveInt, ...] = Field(
         default=(32, 20), description="The layers between the biGRU and the outputs"
@@ -66,8 +74,15 @@ class OddsRatios(Section):
     min_discordant_sets: PositiveInt = Field(
         default=20, description="A drug enters a fit if its dose differs within at least this many sets"
     )
+    reduce_bias: bool = Field(
+        default=True,
+        description="Firth's estimate for every drug; maximum likelihood exaggerates when many are fitted",
+    )
     adjust_for_hospital_days: bool = Field(
         default=True, description="Adjust the `all` model for hospital days 1-30, 31-90 and 91-180 before"
+    )
+    refit: bool = Field(
+        default=True, description="Also fit crude, any use and by ward, and a spline for each finding"
     )
 
 
@@ -75,3 +90,8 @@ class ModelSettings(Section):
     models: Models = Field(default=Models(), description="The biGRU and the models that it is compared with")
     explanation: Explanation = Field(default=Explanation(), description="Expected gradients of the biGRU")
     odds_ratios: OddsRatios = Field(default=OddsRatios(), description="Conditional logistic regression")
+    indications: dict[Name, tuple[Atc, ...]] = Field(
+        default_factory=lambda: INDICATIONS,
+        validate_default=True,
+        description="ATC prefixes of drugs given for each outcome. Giving any replaces all the defaults",
+    )

@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from iatro.settings.design import DesignSettings
-from iatro.settings.models import ModelSettings
+from iatro.settings.models import INDICATIONS, ModelSettings
 from iatro.settings.section import Section
 
 
@@ -41,6 +41,19 @@ class _Identity(Section):
 
 # Pydantic lists the last base's fields first.
 class Study(ModelSettings, DesignSettings, _Identity):
+    @model_validator(mode="after")
+    def _indications_name_outcomes(self) -> Self:
+        if unknown := self.indications.keys() - self.outcomes.keys() - INDICATIONS.keys():
+            raise ValueError(f"indications.{min(unknown)}: no outcome has this name")
+        return self
+
+    def is_given_for(self, atc: str, outcome: str) -> bool:
+        """Whether a substance, or any member of a group, is listed as a treatment of the outcome."""
+        listed = self.indications.get(outcome, ())
+        if group := self.groups.get(atc):
+            return any(map(group.holds, listed)) or any(prefix.startswith(listed) for prefix in group.atc)
+        return atc.startswith(listed)
+
     def only(self, sections: Collection[str]) -> Self:
         """What a stage is given, so that it cannot depend on a setting which its fingerprint lacks."""
         study = self.model_copy()

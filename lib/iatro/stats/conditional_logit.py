@@ -28,14 +28,22 @@ class Fit:
     coefficients: list[Coefficient]
     discordant_sets: NDArray[np.int64]
     log_likelihood: float
+    covariance: Floats  # (terms, terms); it holds for those that are `ok`
 
 
 def conditional_logit(
-    terms: Matrix, is_case: ArrayLike, sets: ArrayLike, min_discordant: ArrayLike = 1
+    terms: Matrix,
+    is_case: ArrayLike,
+    sets: ArrayLike,
+    min_discordant: ArrayLike = 1,
+    reduce_bias: bool = False,
+    profiled: ArrayLike = True,
 ) -> Fit:
     """`terms` is (subjects, terms), dense or sparse; the rows may come in any order.
 
     A term that differs within fewer sets than `min_discordant`, one number or one a term, is left out.
+    With `reduce_bias` every estimate is Firth's; the log-likelihood is still the unpenalised maximum.
+    A profile likelihood is slow, so a separated term gets figures only if it is `profiled`.
     """
     contrasts = contrasts_of(terms, np.asarray(is_case, dtype=bool), np.asarray(sets))
     sizes = abs(contrasts.differences)
@@ -47,11 +55,15 @@ def conditional_logit(
         "ok",
     ).astype(object)
     values, log_likelihood = np.full((len(status), len(Coefficient._fields)), np.nan), np.nan
+    covariance = np.full((len(status), len(status)), np.nan)
     if (entered := status == "ok").any():
         scaled = Contrasts(_divided(contrasts.terms(entered).differences, largest[entered]), contrasts.sets)
-        status[entered], values[entered], log_likelihood = _fit(scaled)
+        wanted = np.broadcast_to(profiled, len(status))[entered]
+        status[entered], values[entered], log_likelihood, spread = _fit(scaled, reduce_bias, wanted)
         values[entered, :-1] /= largest[entered, None]
-    return Fit(status.tolist(), [Coefficient(*row) for row in values.tolist()], discordant, log_likelihood)
+        covariance[np.ix_(entered, entered)] = spread / largest[entered] / largest[entered, None]
+    coefficients = [Coefficient(*row) for row in values.tolist()]
+    return Fit(status.tolist(), coefficients, discordant, log_likelihood, covariance)
 
 
 def contrasts_of(terms: Matrix, is_case: Flags, sets: NDArray[np.generic]) -> Contrasts:
@@ -80,16 +92,26 @@ def _divided(differences: Matrix, by: Floats) -> Matrix:
     return differences @ sparse.diags_array(1 / by) if sparse.issparse(differences) else differences / by
 
 
-def _fit(contrasts: Contrasts) -> tuple[NDArray[np.object_], Floats, float]:
-    """The status and coefficient of each term, and the log-likelihood."""
+def _fit(
+    contrasts: Contrasts, reduce_bias: bool, profiled: Flags
+) -> tuple[NDArray[np.object_], Floats, float, Floats]:
+    """The status and coefficient of each term, the log-likelihood and the covariance."""
     whole = span(contrasts)
     rest, summit = _maximum(contrasts, whole)
     status = np.full(len(whole.basis), "not_converged", dtype=object)
     values = np.full((len(status), len(Coefficient._fields)), np.nan)
-    if summit.settled:
-        values[rest.basis] = _wald(summit)
+    basis, reported = rest.basis, summit
+    if reduce_bias and whole.basis.any():
+        basis = whole.basis
+        reported = climb(contrasts.terms(basis), np.zeros(basis.sum()), firth=True)
+    covariance = np.full((len(status), len(status)), np.nan)
+    if reported.settled:
+        covariance[np.ix_(basis, basis)] = inverse(reported.point.information)
+        values[basis] = _wald(reported.point.coefficients, np.sqrt(np.diag(covariance)[basis]))
         status[rest.identified] = "ok"
-    if len(separated := np.flatnonzero(whole.identified & ~rest.identified)):
+    is_separated = whole.identified & ~rest.identified
+    status[is_separated & ~profiled], values[is_separated] = "separated", np.nan
+    if len(separated := np.flatnonzero(is_separated & profiled)):
         places = (np.cumsum(whole.basis) - 1)[separated].tolist()
         for term, firth in zip(
             separated, firth_coefficients(contrasts.terms(whole.basis), places), strict=True
@@ -98,7 +120,7 @@ def _fit(contrasts: Contrasts) -> tuple[NDArray[np.object_], Floats, float]:
                 status[term], values[term] = "separated", firth
     status[~whole.identified] = "collinear"
     values[(status != "ok") & (status != "separated")] = np.nan
-    return status, values, summit.point.log_likelihood if summit.settled else np.nan
+    return status, values, summit.point.log_likelihood if summit.settled else np.nan, covariance
 
 
 def _maximum(contrasts: Contrasts, spanned: Span) -> tuple[Span, Summit]:
@@ -116,7 +138,6 @@ def _maximum(contrasts: Contrasts, spanned: Span) -> tuple[Span, Summit]:
     return spanned, summit
 
 
-def _wald(summit: Summit) -> Floats:
-    estimates, errors = summit.point.coefficients, np.sqrt(np.diag(inverse(summit.point.information)))
+def _wald(estimates: Floats, errors: Floats) -> Floats:
     p_values = 2 * special.ndtr(-np.abs(estimates / errors))
     return np.column_stack([estimates, errors, estimates - Z * errors, estimates + Z * errors, p_values])

@@ -1,33 +1,43 @@
 """The `odds_ratios` table: conditional logit on month 0's smoothed dose."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
-from scipy import sparse, stats
+from scipy import sparse, special, stats
 
 from iatro.design.dose_caps import DOSE, capped, dose_caps
 from iatro.design.tensors import SUBJECT
 from iatro.settings.design import ANY
 from iatro.settings.study import Study
-from iatro.stats.conditional_logit import conditional_logit
-from iatro.stats.firth import Coefficient
+from iatro.stats.firth import Z
+from iatro.stats.metrics import Floats
+from iatro.stats.terms import Terms, covariate_terms, per_unit
+from iatro_schemas.design import COVARIATES
 from iatro_schemas.results import ODDS_RATIOS
 
 HOSPITAL_DAYS = ("days_1_30", "days_31_90", "days_91_180")
 TOP_FEATURES = 10
-
-_LARGEST_LOG = 700  # beyond it, exp is infinite or zero
-_RATIOS = {"odds_ratio": "log_odds_ratio", "ci_low": "low", "ci_high": "high"}
+POWER = 0.8
+FALSE_DISCOVERY_RATE = 0.05
+IS_FINDING = (pl.col("q_value") <= FALSE_DISCOVERY_RATE).fill_null(False)
 
 
 class Exposure:
     """The matched sets with their subjects' capped doses. A drug has one cap and one unit in all fits."""
 
-    def __init__(self, sets: pl.LazyFrame, doses: pl.LazyFrame, hospital: pl.LazyFrame, study: Study) -> None:
+    def __init__(
+        self,
+        sets: pl.LazyFrame,
+        doses: pl.LazyFrame,
+        hospital: pl.LazyFrame,
+        study: Study,
+        covariates: pl.LazyFrame | None = None,
+    ) -> None:
         self.study = study
+        self.covariates = COVARIATES.empty() if covariates is None else covariates.collect()
         self.sets = (
-            sets.select("outcome", "set_id", *SUBJECT, "is_case", "events")
+            sets.select("outcome", "set_id", *SUBJECT, "is_case", "events", "ward")
             .join(hospital.select(*SUBJECT, *HOSPITAL_DAYS), on=SUBJECT, how="left", validate="m:1")
             .with_columns(pl.col(HOSPITAL_DAYS).fill_null(0))
             .sort("set_id", "person_id")
@@ -40,14 +50,19 @@ class Exposure:
         # Two routes to one dose can differ in the last digit, which must not make a set discordant.
         self.doses = capped(latest, caps).select(*SUBJECT, "atc", DOSE.round_sig_figs(10))
 
+    def adjusted(self) -> Iterator[Terms]:
+        """The `all` model of each outcome that has sets."""
+        days = HOSPITAL_DAYS if self.study.odds_ratios.adjust_for_hospital_days else ()
+        for outcome in (*self.study.outcome_names, ANY):
+            if len(sets := self.sets.filter(outcome=outcome)) and len(self.drugs):
+                own = covariate_terms(sets, self.covariates, list(self.study.covariates))
+                yield self._terms(
+                    outcome, sets, self.drugs, [*(sets[name].to_numpy() for name in days), *own]
+                )
+
     def all_drugs(self) -> pl.DataFrame:
         """Every drug jointly, on each outcome's own sets."""
-        covariates = HOSPITAL_DAYS if self.study.odds_ratios.adjust_for_hospital_days else ()
-        fits = [
-            self._fit(outcome, self.sets.filter(outcome=outcome), self.drugs, covariates)
-            for outcome in (*self.study.outcome_names, ANY)
-        ]
-        return _table("all", fits)
+        return self._table("all", [terms.estimates() for terms in self.adjusted()])
 
     def top_drugs(self, shap_features: pl.DataFrame) -> pl.DataFrame:
         """The paper's: drugs among the ten strongest features, on pooled sets whose case had the outcome."""
@@ -56,56 +71,33 @@ class Exposure:
             top = shap_features.filter(pl.col("rank") <= TOP_FEATURES, outcome=outcome, kind="drug")
             drugs = self.drugs.filter(pl.col("atc").is_in(top["feature"].to_list()))
             had_it = pl.col("is_case") & pl.col("events").list.contains(outcome)
-            fits.append(self._fit(outcome, pooled.filter(had_it.any().over("set_id")), drugs, ()))
-        return _table("top10", fits)
+            if len(sets := pooled.filter(had_it.any().over("set_id"))) and len(drugs):
+                fits.append(self._terms(outcome, sets, drugs, ()).estimates())
+        return self._table("top10", fits)
 
-    def _fit(
-        self, outcome: str, sets: pl.DataFrame, drugs: pl.DataFrame, covariates: Sequence[str]
-    ) -> pl.DataFrame | None:
-        if sets.is_empty() or drugs.is_empty():
-            return None
+    def _terms(
+        self, outcome: str, sets: pl.DataFrame, drugs: pl.DataFrame, others: Sequence[Floats]
+    ) -> Terms:
         rows = sets.select(SUBJECT).with_row_index("row")
         cells = self.doses.join(rows, on=SUBJECT).join(drugs.with_row_index("term"), on="atc")
-        row, term = cells["row"].to_numpy(), cells["term"].to_numpy()
-        doses = sparse.csr_array((cells["smoothed_mg_day"].to_numpy(), (row, term)), (len(sets), len(drugs)))
-        others = [sparse.csr_array(sets.select(name).to_numpy()) for name in covariates]
-        is_case = sets["is_case"].to_numpy()
-        fit = conditional_logit(
-            sparse.hstack([doses, *others], format="csr"),
-            is_case,
-            sets["set_id"].rle_id().to_numpy(),
-            [self.study.odds_ratios.min_discordant_sets] * len(drugs) + [1] * len(covariates),
-        )
-        own = slice(len(drugs))
-        return drugs.hstack(
-            pl.DataFrame(fit.coefficients[own], Coefficient._fields, orient="row")
-        ).with_columns(
-            outcome=pl.lit(outcome),
-            status=pl.Series(fit.status[own]),
-            sets=int(is_case.sum()),
-            discordant_sets=fit.discordant_sets[own],
-            exposed_cases=np.bincount(term[is_case[row]], minlength=len(drugs)),
-            exposed_controls=np.bincount(term[~is_case[row]], minlength=len(drugs)),
-        )
+        where = cells["row"].to_numpy(), cells["term"].to_numpy()
+        doses = sparse.csr_array((cells["smoothed_mg_day"].to_numpy(), where), (len(sets), len(drugs)))
+        adjusters = np.column_stack([np.empty((len(sets), 0)), *others])
+        return Terms(outcome, sets, drugs, doses, adjusters, self.study.odds_ratios)
 
-
-def _table(model: str, fits: Sequence[pl.DataFrame | None]) -> pl.DataFrame:
-    if not (made := [fit for fit in fits if fit is not None]):
-        return ODDS_RATIOS.empty()
-    per_unit = pl.col("estimate", "standard_error", "low", "high") * pl.col("unit_mg_day")
-    overflows = pl.max_horizontal(pl.col("low", "high").abs()).fill_null(0) > _LARGEST_LOG
-    table = (
-        pl.concat(made)
-        .fill_nan(None)
-        .with_columns(per_unit)
-        .rename({"estimate": "log_odds_ratio"})
-        .with_columns(
-            **{name: pl.when(~overflows).then(pl.col(log).exp()) for name, log in _RATIOS.items()},
-            status=pl.when(overflows).then(pl.lit("overflow")).otherwise("status"),
-            model=pl.lit(model),
+    def _table(self, model: str, fits: Sequence[pl.DataFrame]) -> pl.DataFrame:
+        if not fits:
+            return ODDS_RATIOS.empty()
+        table = per_unit(pl.concat(fits))
+        detectable = (pl.col("standard_error") * (Z + float(special.ndtri(POWER)))).exp()
+        return ODDS_RATIOS.conform(
+            table.with_columns(
+                model=pl.lit(model),
+                q_value=_q_values(table["p_value"]),
+                detectable_odds_ratio=pl.when(detectable.is_finite(), status="ok").then(detectable),
+                is_indication=pl.Series(map(self.study.is_given_for, table["atc"], table["outcome"])),
+            )
         )
-    )
-    return ODDS_RATIOS.conform(table.with_columns(q_value=_q_values(table["p_value"])))
 
 
 def _q_values(p_values: pl.Series) -> pl.Series:
