@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -55,6 +56,40 @@ def test_slopes_of_all_outputs_equal_autograds():
         expected = torch.autograd.grad(StockBiGru(network, 1)(*inputs)[:, output].sigmoid().sum(), inputs)
         close(network.embedding[1] @ to_embedded[1, :, :, output].mT, expected[0])
         close(to_static[1, :, output], expected[1])
+
+
+def pooled_example(months=5):
+    network, batch, monthly, static = example(months)
+    with seeded(1):
+        pooled = BiGru(replace(network.shape, pooled_months=months)).eval()
+        pooled.load_state_dict(network.state_dict(), strict=False)
+        pooled.month_logits.data.normal_(std=0.05)
+    return pooled, batch, monthly, static
+
+
+def stock_pooled(stock, month_logits, monthly, static):
+    """`nn.GRU`'s outputs, weighted by month. The backward direction's steps run against the months."""
+    shares = (20 * month_logits).softmax(-1)
+    by_month = torch.cat([shares[0], shares[1].flip(-1)]).T
+    states, _ = stock.gru(stock.embedding(monthly.mT).relu())
+    return stock.head(torch.cat([(states * by_month).sum(1), static], 1))
+
+
+def test_the_pooled_readout_and_its_slopes_equal_torchs_own_layers():
+    network, batch, monthly, static = pooled_example()
+    stock, month_logits = StockBiGru(network, 1), network.month_logits[1].detach().requires_grad_()
+    expected = stock_pooled(stock, month_logits, monthly.requires_grad_(), static)
+    logits = network(batch)
+    close(logits[1], expected)
+
+    to_embedded, _ = network.slopes(network.embed(batch), batch.static)
+    [to_monthly] = torch.autograd.grad(expected[:, 1].sigmoid().sum(), monthly, retain_graph=True)
+    close(network.embedding[1] @ to_embedded[1, :, :, 1].mT, to_monthly)
+
+    logits.sin().sum().backward()
+    expected.sin().sum().backward()
+    close(network.month_logits.grad[1], month_logits.grad)
+    close(network.gru[2].grad[1, 0], stock.gru.weight_hh_l0.grad)
 
 
 def test_the_backward_direction_has_read_every_month():

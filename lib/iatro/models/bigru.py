@@ -11,8 +11,11 @@ import torch
 from torch import Tensor, nn
 
 from iatro.design.inputs import Inputs
-from iatro.models.recurrence import Trace, final_states, joined
+from iatro.models.recurrence import Trace, joined, read_states
 from iatro.models.training import logits_of
+
+# Adam moves a weight by about one learning rate a step, too little to single out a month within a fit.
+_MONTH_GAIN = 20.0
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Architecture:
     embedding_size: int = 32
     head_sizes: tuple[int, ...] = (32, 20)
     dropout: float = 0.1
+    pooled_months: int = 0  # the head reads a learnt mean of this many states; with 0, the final ones
 
 
 class Batch(NamedTuple):
@@ -64,6 +68,9 @@ class BiGru(nn.Module):
         layers = list(pairwise((2 * hidden + shape.static_features, *shape.head_sizes, shape.outputs)))
         self.head = nn.ParameterList(_drawn(before, replicas, before, after) for before, after in layers)
         self.head_biases = nn.ParameterList(_drawn(before, replicas, 1, after) for before, after in layers)
+        # Zeros: no month is favoured until the data say so.
+        months = torch.zeros(replicas, 2, hidden, shape.pooled_months)
+        self.month_logits = nn.Parameter(months) if shape.pooled_months else None
 
     @property
     def parameters_per_replica(self) -> int:
@@ -71,7 +78,7 @@ class BiGru(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """Logits, (R, B, K)."""
-        states = final_states(self._activate(self.embed(batch)), joined(*self.gru))
+        states = read_states(self._activate(self.embed(batch)), joined(*self.gru), self._month_shares())
         return self._head(_beside(states, batch.static))
 
     def embedding_of(self, features: Tensor) -> Tensor:
@@ -89,10 +96,10 @@ class BiGru(nn.Module):
         replicas, subjects, length, size = embedded.shape
         outputs, hidden = self.shape.outputs, self.shape.hidden_size
         months = self._activate(embedded)
-        trace = Trace(months, joined(*self.gru))
-        head = self._head_slopes(_beside(trace.final(), static))
-        final = torch.unflatten(head[..., : 2 * hidden], -1, (2, hidden)).permute(3, 0, 4, 1, 2)
-        to_months = trace.pull_back(final).view(length, replicas, outputs, subjects, size)
+        trace = Trace(months, joined(*self.gru), self._month_shares())
+        head = self._head_slopes(_beside(trace.read(), static))
+        read = torch.unflatten(head[..., : 2 * hidden], -1, (2, hidden)).permute(3, 0, 4, 1, 2)
+        to_months = trace.pull_back(read).view(length, replicas, outputs, subjects, size)
         to_embedded = embedded.new_empty(replicas, subjects, length, outputs, size)
         torch.mul(to_months, months.sign().unsqueeze(2), out=to_embedded.permute(2, 0, 3, 1, 4))
         return to_embedded, head[..., 2 * hidden :].transpose(1, 2)
@@ -101,6 +108,13 @@ class BiGru(nn.Module):
         """The replicas' mean for each of the rows, (rows, K)."""
         logits = logits_of(lambda piece: self(inputs[piece]), rows.expand(self.shape.replicas, -1))
         return logits.sigmoid().mean(0)
+
+    def _month_shares(self) -> Tensor | None:
+        """(T, 2R, H, 1): each step's share in each hidden unit's mean."""
+        if self.month_logits is None:
+            return None
+        shares = (_MONTH_GAIN * self.month_logits).softmax(-1)
+        return shares.permute(3, 1, 0, 2).flatten(1, 2).unsqueeze(-1)
 
     def _activate(self, embedded: Tensor) -> Tensor:
         return (embedded + self.embedding_bias[:, None]).relu_().permute(2, 0, 1, 3)

@@ -41,6 +41,7 @@ def fit_network(problem: Problem, hidden_size: int, settings: Models, seed: int)
         embedding_size=settings.embedding_size,
         head_sizes=settings.head_sizes,
         dropout=settings.dropout,
+        pooled_months=problem.inputs.months if settings.readout == "pooled" else 0,
     )
     with seeded(seed):
         network = BiGru(shape).to(device)

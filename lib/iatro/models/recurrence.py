@@ -32,18 +32,21 @@ def joined(input_weight: Tensor, input_bias: Tensor, hidden_weight: Tensor, hidd
     return torch.cat([month, state, month_bias + state_bias], -1).transpose(0, 1).flatten(0, 1)
 
 
-def final_states(months: Tensor, weight: Tensor) -> Tensor:
-    """From (T, R, B, E) to each direction's state after its own last month, (2, R, H, B)."""
-    states: Tensor = _Recurrence.apply(months, weight)
+def read_states(months: Tensor, weight: Tensor, shares: Tensor | None) -> Tensor:
+    """From (T, R, B, E) to each direction's state, (2, R, H, B).
+
+    That is its state after its own last month, or with `shares`, (T, 2R, H, 1), their mean over its steps.
+    """
+    states: Tensor = _Recurrence.apply(months, weight, shares)
     return states
 
 
 class Trace:
     """One pass over the months, with what its derivative needs. Use it outside autograd."""
 
-    def __init__(self, months: Tensor, weight: Tensor) -> None:
+    def __init__(self, months: Tensor, weight: Tensor, shares: Tensor | None) -> None:
         length, self.replicas, subjects, self.width = months.shape
-        self.weight = weight
+        self.weight, self.shares = weight, shares
         self.operands = months.new_empty(length + 1, 2 * self.replicas, weight.shape[2], subjects)
         self.states = self.operands[:, :, self.width : -1]
         onward, backward = self.operands[:-1, :, : self.width].chunk(2, dim=1)
@@ -52,8 +55,9 @@ class Trace:
         self.blocks = months.new_empty(length, 2 * self.replicas, 4, weight.shape[1] // 4, subjects)
         self._advance()
 
-    def final(self) -> Tensor:
-        return torch.unflatten(2 * self.states[-1] - 1, 0, (2, self.replicas))
+    def read(self) -> Tensor:
+        state = self.states[-1] if self.shares is None else (self.shares * self.states[1:]).sum(0)
+        return torch.unflatten(2 * state - 1, 0, (2, self.replicas))
 
     def _advance(self) -> None:
         blocks, states = self.blocks, self.states.unbind()
@@ -66,15 +70,16 @@ class Trace:
             new.addcmul_(reset, carried).sigmoid_()
             torch.lerp(new, states[step], update, out=states[step + 1])
 
-    def pull_back(self, final: Tensor, to_weight: Tensor | None = None) -> Tensor:
-        """From slopes at the final states, (2, R, H, K, B), to slopes at the months, (T, R, K x B, E).
+    def pull_back(self, read: Tensor, to_weight: Tensor | None = None) -> Tensor:
+        """From slopes at what was read, (2, R, H, K, B), to slopes at the months, (T, R, K x B, E).
 
         For one output, the slope at the weight's transpose is added to `to_weight`. A trace serves once.
         """
-        length, (_, replicas, size, outputs, subjects) = len(self.blocks), final.shape
-        to_months = final.new_empty(length, replicas, outputs * subjects, self.width)
-        state = (2 * final).flatten(0, 1).contiguous()
-        product = final.new_empty(2 * replicas, 4, size, outputs, subjects)
+        length, (_, replicas, size, outputs, subjects) = len(self.blocks), read.shape
+        to_months = read.new_empty(length, replicas, outputs * subjects, self.width)
+        doubled = (2 * read).flatten(0, 1).contiguous()
+        state = doubled if self.shares is None else torch.zeros_like(doubled)
+        product = read.new_empty(2 * replicas, 4, size, outputs, subjects)
         flat = product.view(2 * replicas, 4 * size, -1)
         from_state = self.weight[:, size:, self.width : -1].mT, flat[:, size:]
         halves = flat[:, : 3 * size].mT.chunk(2), self.weight[:, : 3 * size, : self.width].chunk(2)
@@ -84,6 +89,8 @@ class Trace:
         wide_state, flat_state, turned = state.unsqueeze(1), state.flatten(2), flat.mT
         operands = self.operands.unbind()
         for step in reversed(range(length)):
+            if self.shares is not None:
+                state.addcmul_(self.shares[step, ..., None], doubled)
             torch.mul(local[step], wide_state, out=product)
             state.mul_(kept[step])
             flat_state.baddbmm_(*from_state)
@@ -109,14 +116,17 @@ class Trace:
 
 class _Recurrence(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, months: Tensor, weight: Tensor) -> Tensor:
-        ctx.trace = trace = Trace(months, weight)
-        return trace.final()
+    def forward(ctx: Any, months: Tensor, weight: Tensor, shares: Tensor | None) -> Tensor:
+        ctx.trace = trace = Trace(months, weight, shares)
+        return trace.read()
 
     @staticmethod
-    def backward(ctx: Any, *slopes: Tensor) -> tuple[Tensor, Tensor]:
+    def backward(ctx: Any, *slopes: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
         trace, ctx.trace = ctx.trace, None
         if trace is None:
             raise RuntimeError("the biGRU's graph can be differentiated only once")
         to_weight = trace.weight.new_zeros(trace.weight.mT.shape)
-        return trace.pull_back(slopes[0].unsqueeze(-2), to_weight), to_weight.mT
+        to_shares = None
+        if trace.shares is not None:
+            to_shares = 2 * (trace.states[1:] * slopes[0].flatten(0, 1)).sum(-1, keepdim=True)
+        return trace.pull_back(slopes[0].unsqueeze(-2), to_weight), to_weight.mT, to_shares

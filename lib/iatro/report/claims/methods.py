@@ -147,7 +147,8 @@ def _odds_ratios(study: Study) -> str:
         "For each event, conditional logistic regression on the latest month’s smoothed dose took together "
         "every drug whose dose differed within at least "
         f"{counted(fits.min_discordant_sets, 'set')}{adjusted}.{cap * (fits.dose_cap_quantile < 1)} Firth’s "
-        "method was used under separation. Benjamini-Hochberg q-values were taken over all drugs and "
+        f"method was used {'to reduce small-sample bias' if fits.reduce_bias else 'under separation'}. "
+        "Benjamini-Hochberg q-values were taken over all drugs and "
         f"events, the pooled events included. A finding has a q-value of {FALSE_DISCOVERY_RATE} or less."
     )
 
@@ -158,6 +159,7 @@ def _models(study: Study) -> str:
     size = f"hidden size {listed(sizes, 'or')}{', chosen by five-fold AUC' * (len(sizes) > 1)}"
     sets = f"at most {models.max_sets:,} of the pooled sets" if models.max_sets else "the pooled sets"
     others = [_COMPARATORS[name] for name in models.comparators]
+    size += "; states pooled over the months" if models.readout == "pooled" else ""
     compared = f" It was compared with {listed(others)}." if others else ""
     return (
         f"A bidirectional GRU ({size}) read each month’s doses and whether it held a hospital day, with "
