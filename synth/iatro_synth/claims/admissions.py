@@ -39,10 +39,12 @@ def draw_stays(scenario: Scenario, block: int, people: pl.DataFrame, doses: pl.D
         "person", admitted="discharged", discharged="home", care="aftercare"
     )
     followed = followed.join(CARE, on="care", maintain_order="left")
-    stays = pl.concat([stays.select(followed.columns), followed])
+    stays = pl.concat([stays.select(*followed.columns, "by_drug"), followed], how="diagonal")
     last_day = people.select(pl.when("dies").then(pl.col("exit") - 1)).to_series().gather(stays["person"])
     return (
-        stays.with_columns(discharged=pl.min_horizontal("discharged", last_day))
+        stays.with_columns(
+            discharged=pl.min_horizontal("discharged", last_day), by_drug=pl.col("by_drug").fill_null(False)
+        )
         .filter(pl.col("admitted") <= pl.col("discharged").clip(upper_bound=scenario.days - 1))
         .sort("person", "admitted", maintain_order=True)
         .with_row_index("stay")
@@ -77,7 +79,9 @@ def _general_admissions(
     for effect in effects:
         units = exposure(scenario, doses, effect, stays["person"].to_numpy(), stays["admitted"].to_numpy())
         ratio *= effect.rate_ratio**units
-    return stays.filter(rng.random(stays.height) * boost < ratio)
+    lot = rng.random(stays.height) * boost
+    # A lot below 1 is an admission that would have happened on no drug.
+    return stays.with_columns(by_drug=lot >= 1).filter(lot < ratio)
 
 
 def _with_aftercare(rng: np.random.Generator, scenario: Scenario, stays: pl.DataFrame) -> pl.DataFrame:

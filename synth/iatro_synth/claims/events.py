@@ -38,11 +38,12 @@ def draw_events(
 def _shared_odds(
     scenario: Scenario, people: pl.DataFrame, stays: pl.DataFrame, admissions: pl.DataFrame
 ) -> Reals:
-    """What ward, recent stays and hidden severity multiply the odds of every event by."""
+    """What the admission, recent stays and hidden severity multiply the odds of every event by."""
     events = scenario.parameters.events
     person, day = admissions["person"].to_numpy(), admissions["admitted"].to_numpy()
     odds: Reals = scenario.parameters.severity.odds_ratio ** people["severity"].to_numpy()[person]
     odds *= events.psychiatric_ward ** (admissions["ward"] == "psychiatric").to_numpy()
+    odds *= events.drug_admission ** admissions["by_drug"].to_numpy()
     in_hospital = hospital_days(scenario, stays)
     for (near, far), per_day in zip(_BANDS, events.hospital_day, strict=True):
         odds *= per_day ** in_hospital.total(person, day - far, day - near)

@@ -44,7 +44,9 @@ class Extract:
 
     def write_part(self, blocks: range) -> Iterator[dict[str, pl.DataFrame]]:
         """Write these blocks' files in every delivery, and yield how many rows each has."""
-        whole = paperwork(self.scenario, blocks)
+        yield {"counts": self.save(paperwork(self.scenario, blocks), blocks)}
+
+    def save(self, whole: Paperwork, blocks: range) -> pl.DataFrame:
         counts = []
         for delivery in self.deliveries:
             for name, table in self._files(delivered(self.scenario, whole, delivery)):
@@ -52,7 +54,7 @@ class Extract:
                 if table.height or name.startswith("T_"):
                     self.layout.save(table, self.folder / delivery.folder, f"{name}_part{blocks[0]:03}")
                     counts.append((name, table.height))
-        yield {"counts": pl.DataFrame(counts, schema=COUNTS, orient="row")}
+        return pl.DataFrame(counts, schema=COUNTS, orient="row")
 
     def _files(self, rows: Paperwork) -> Files:
         if self.layout.format == "plain":

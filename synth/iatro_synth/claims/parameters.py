@@ -97,6 +97,7 @@ class Outcome(Section):
 
 class Events(Section):
     psychiatric_ward: PositiveFloat
+    drug_admission: NonNegativeFloat
     hospital_day: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
     primary: Share
     outcomes: dict[str, Outcome] = Field(min_length=1)

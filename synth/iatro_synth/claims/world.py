@@ -53,5 +53,9 @@ class Block:
 
 
 def paperwork(scenario: Scenario, blocks: Iterable[int]) -> Paperwork:
-    parts = [Block(scenario, number).paperwork() for number in blocks]
+    return paperwork_of(Block(scenario, number) for number in blocks)
+
+
+def paperwork_of(blocks: Iterable[Block]) -> Paperwork:
+    parts = [block.paperwork() for block in blocks]
     return Paperwork(*(pl.concat(getattr(part, field.name) for part in parts) for field in fields(Paperwork)))

@@ -1,0 +1,1 @@
+"""Scoring the pipeline against the truth of simulated populations."""
