@@ -14,6 +14,7 @@ from iatro.stats.odds_ratios import Exposure
 from iatro_jobs.building import build_claims, build_study
 from iatro_jobs.ingest import ingest
 from iatro_synth.validation.ceiling import ceiling
+from iatro_synth.validation.doses import dose_totals
 from iatro_synth.validation.plan import Trial
 from iatro_synth.validation.population import Population
 
@@ -39,7 +40,7 @@ def _analyse(lake: Lake, study: Study, trainings: int, population: Population) -
     # An earlier study may have left its `top10` rows in a table that this one shares.
     own = estimates if trainings else estimates.filter(model="all")
     yield "odds_ratios", own.with_columns(doses=pl.lit("claims"))
-    yield "odds_ratios", _on_true_doses(lake, study, population).with_columns(doses=pl.lit("true"))
+    yield from _on_true_doses(lake, study, population)
     for training in range(trainings):
         if training:
             _retrain(lake, study, study.seed + training)
@@ -47,9 +48,12 @@ def _analyse(lake: Lake, study: Study, trainings: int, population: Population) -
             yield table, rows.with_columns(training=training)
 
 
-def _on_true_doses(lake: Lake, study: Study, population: Population) -> pl.DataFrame:
+def _on_true_doses(lake: Lake, study: Study, population: Population) -> Results:
     sets, hospital, covariates = map(lake.scan, ("matched_sets", "hospital_windows", "covariates"))
-    return Exposure(sets, population.true_windows(sets, study.drugs), hospital, study, covariates).all_drugs()
+    taken = population.true_windows(sets, study.drugs).collect().lazy()
+    estimates = Exposure(sets, taken, hospital, study, covariates).all_drugs()
+    yield "odds_ratios", estimates.with_columns(doses=pl.lit("true"))
+    yield "dose_totals", dose_totals(lake.scan("exposure_windows"), taken, hospital)
 
 
 def _retrain(lake: Lake, study: Study, seed: int) -> None:

@@ -47,7 +47,7 @@ def rank_scores(ranks: pl.DataFrame) -> pl.DataFrame:
 
 
 def timing_scores(ranks: pl.DataFrame) -> pl.DataFrame:
-    """The share of pairs of well-powered effects in which the acute one needs fewer months; ties count half."""
+    """Of pairs of well-powered effects, the share where the acute needs fewer months; ties count half."""
     acute, cumulative = (ranks.filter("well_powered", timing=each) for each in ("acute", "cumulative"))
     order = (pl.col("months_to_half_right") - pl.col("months_to_half")).sign()
     pairs = acute.join(cumulative, on=[*RUN, "training"], maintain_order="left")

@@ -16,7 +16,7 @@ _TEXT, _INT, _REAL = pl.String(), pl.Int64(), pl.Float64()
 _ESTIMATES = ("unit_mg_day", "log_odds_ratio", "standard_error", "ci_low", "ci_high", "p_value", "q_value")
 _TRAINED = {"analysis": _TEXT, "training": _INT, "outcome": _TEXT}
 
-# Columns of the lake's tables of these names, after the analysis and the doses or training that they are of.
+# But for `dose_totals`, these are the lake's tables, cut down and marked with their analysis.
 COLUMNS: dict[str, dict[str, pl.DataType]] = {
     "odds_ratios": dict.fromkeys(("analysis", "doses", "model", "outcome", "atc", "status"), _TEXT)
     | {"sets": _INT}
@@ -24,6 +24,13 @@ COLUMNS: dict[str, dict[str, pl.DataType]] = {
     "shap_features": _TRAINED | {"feature": _TEXT, "rank": _INT, "months_to_half": _INT},
     "shap_months": _TRAINED | {"months_before": _INT, "drug_importance": _REAL},
     "metrics": _TRAINED | {"model": _TEXT, "auc": _REAL},
+    "dose_totals": {
+        "analysis": _TEXT,
+        "recent_stay": pl.Boolean(),
+        "atc": _TEXT,
+        "claims": _REAL,
+        "true": _REAL,
+    },
 }
 _RECIPE = "recipe.json"
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 import polars as pl
 
 from iatro_synth.validation import networks
+from iatro_synth.validation.doses import dose_scores
 from iatro_synth.validation.estimates import (
     FIT,
     POPULATION,
@@ -40,7 +41,9 @@ def summary_tables(saved: Mapping[str, pl.DataFrame], judged: Collection[str]) -
         networks.auc_scores(saved["metrics"]),
     )
     labelled = (each.with_columns(model=pl.lit("network"), doses=pl.lit("claims")) for each in of_networks)
-    scores = pl.concat(_stacked(each) for each in (estimate_scores(estimates), *labelled) if len(each))
+    rebuilt = dose_scores(saved["dose_totals"], saved["effects"])
+    of_fits = estimate_scores(estimates), rebuilt.with_columns(model=pl.lit("all"), doses=pl.lit("claims"))
+    scores = pl.concat(map(_stacked, (*of_fits, *labelled)))
     return {
         "summary": judge(_averaged(scores, "value", *FIT, "measure"), judged),
         "scores": scores,
