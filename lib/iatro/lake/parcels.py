@@ -17,6 +17,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from iatro.errors import InputError
 from iatro.lake import delta
+from iatro.lake.commits import commit, write_file
 from iatro.lake.digest import Digest
 from iatro.lake.spread import Frames, Regroup, Spread, Task, merge
 from iatro.progress import Ticker
@@ -51,9 +52,8 @@ class OnSpark:
         return self.digests.get(name, Digest())
 
     def save(self, table: Table, path: Path, mode: delta.Mode) -> None:
-        schema = from_arrow_schema(delta.arrow_schema(table))
-        rows = self._parcels_of(table.name).mapInArrow(partial(_to_rows, table), schema)
-        rows.write.format("delta").mode(mode).save(str(path))
+        written = self._parcels_of(table.name).mapInArrow(partial(_write, table, path), "action string")
+        commit(self.parcels.sparkSession, path, [row.action for row in written.collect()], mode)
 
     def _parcels_of(self, name: str) -> DataFrame:
         return self.parcels.where(self.parcels["name"] == name)
@@ -150,9 +150,6 @@ def _go_on(regroup: Regroup, route: _Route, batches: Iterable[pa.RecordBatch]) -
     return route.pack(map(regroup.apply, [merge(_unpack(batches))]))
 
 
-def _to_rows(table: Table, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for part in _unpack(batches):
-        frame = table.conform(part[table.name])
-        yield from (
-            frame.to_arrow(compat_level=pl.CompatLevel.oldest()).cast(delta.arrow_schema(table)).to_batches()
-        )
+def _write(table: Table, path: Path, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for frame in merge(_unpack(batches)).values():
+        yield pa.record_batch({"action": [write_file(path, table.conform(frame))]})
