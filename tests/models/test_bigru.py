@@ -63,13 +63,13 @@ def pooled_example(months=5):
     with seeded(1):
         pooled = BiGru(replace(network.shape, pooled_months=months)).eval()
         pooled.load_state_dict(network.state_dict(), strict=False)
-        pooled.month_logits.data.normal_(std=0.05)
+        pooled.tilt.data.normal_(std=0.05)
     return pooled, batch, monthly, static
 
 
-def stock_pooled(stock, month_logits, monthly, static):
+def stock_pooled(stock, tilt, monthly, static):
     """`nn.GRU`'s outputs, weighted by month. The backward direction's steps run against the months."""
-    shares = (20 * month_logits).softmax(-1)
+    shares = (20 * tilt * torch.linspace(-1, 1, monthly.shape[2])).softmax(-1)
     by_month = torch.cat([shares[0], shares[1].flip(-1)]).T
     states, _ = stock.gru(stock.embedding(monthly.mT).relu())
     return stock.head(torch.cat([(states * by_month).sum(1), static], 1))
@@ -77,8 +77,8 @@ def stock_pooled(stock, month_logits, monthly, static):
 
 def test_the_pooled_readout_and_its_slopes_equal_torchs_own_layers():
     network, batch, monthly, static = pooled_example()
-    stock, month_logits = StockBiGru(network, 1), network.month_logits[1].detach().requires_grad_()
-    expected = stock_pooled(stock, month_logits, monthly.requires_grad_(), static)
+    stock, tilt = StockBiGru(network, 1), network.tilt[1].detach().requires_grad_()
+    expected = stock_pooled(stock, tilt, monthly.requires_grad_(), static)
     logits = network(batch)
     close(logits[1], expected)
 
@@ -88,7 +88,7 @@ def test_the_pooled_readout_and_its_slopes_equal_torchs_own_layers():
 
     logits.sin().sum().backward()
     expected.sin().sum().backward()
-    close(network.month_logits.grad[1], month_logits.grad)
+    close(network.tilt.grad[1], tilt.grad)
     close(network.gru[2].grad[1, 0], stock.gru.weight_hh_l0.grad)
 
 

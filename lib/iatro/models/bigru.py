@@ -14,8 +14,10 @@ from iatro.design.inputs import Inputs
 from iatro.models.recurrence import Trace, joined, read_states
 from iatro.models.training import logits_of
 
-# Adam moves a weight by about one learning rate a step, too little to single out a month within a fit.
-_MONTH_GAIN = 20.0
+# Adam moves a weight by about one learning rate a step, too little to single out recent months in a fit.
+_TILT_GAIN = 20.0
+# A month at an end of the window reaches fewer states, so a pooled GRU starts with a short memory.
+_SHORT_MEMORY = 2.0
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,10 @@ class BiGru(nn.Module):
         layers = list(pairwise((2 * hidden + shape.static_features, *shape.head_sizes, shape.outputs)))
         self.head = nn.ParameterList(_drawn(before, replicas, before, after) for before, after in layers)
         self.head_biases = nn.ParameterList(_drawn(before, replicas, 1, after) for before, after in layers)
-        # Zeros: no month is favoured until the data say so.
-        months = torch.zeros(replicas, 2, hidden, shape.pooled_months)
-        self.month_logits = nn.Parameter(months) if shape.pooled_months else None
+        self.tilt = None
+        if shape.pooled_months:
+            self.tilt = nn.Parameter(torch.zeros(replicas, 2, hidden, 1))
+            self.gru[1].data[:, :, hidden : 2 * hidden] -= _SHORT_MEMORY  # the update gate's bias
 
     @property
     def parameters_per_replica(self) -> int:
@@ -110,10 +113,14 @@ class BiGru(nn.Module):
         return logits.sigmoid().mean(0)
 
     def _month_shares(self) -> Tensor | None:
-        """(T, 2R, H, 1): each step's share in each hidden unit's mean."""
-        if self.month_logits is None:
+        """(T, 2R, H, 1): each step's share in each hidden unit's mean, which starts even and can only tilt.
+
+        Free shares would drift to the middle months, whose doses are the most like all the others.
+        """
+        if self.tilt is None:
             return None
-        shares = (_MONTH_GAIN * self.month_logits).softmax(-1)
+        steps = torch.linspace(-1, 1, self.shape.pooled_months).to(self.tilt)
+        shares = (_TILT_GAIN * self.tilt * steps).softmax(-1)
         return shares.permute(3, 1, 0, 2).flatten(1, 2).unsqueeze(-1)
 
     def _activate(self, embedded: Tensor) -> Tensor:
