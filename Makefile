@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: setup demo test lint test-slow bench lock
+.PHONY: setup demo test lint test-slow bench docs lock
 
 setup: $(INSTALLED)
 	@$(BIN)/iatro jars > /dev/null
@@ -28,6 +28,14 @@ lint: $(INSTALLED)
 
 test-slow: setup
 	$(BIN)/pytest -m slow
+
+bench: setup
+	for name in ingest doses matching bigru search attribution logit refresh; do \
+		$(BIN)/python -m benchmarks.$$name || exit; \
+	done
+
+docs: $(INSTALLED)
+	$(BIN)/python docs/generate.py
 
 lock: $(INSTALLED)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \

@@ -55,11 +55,11 @@ def agreed(what: str, difference: float, tolerance: float) -> str:
 
 
 def _once(work: Callable[[], Answer]) -> Run[Answer]:
-    sizes, done = [_resident_mb()], threading.Event()
+    sizes, done = [resident_mb()], threading.Event()
 
     def watch() -> None:
         while not done.wait(_SAMPLING_SECONDS):
-            sizes.append(_resident_mb())
+            sizes.append(resident_mb())
 
     watcher = threading.Thread(target=watch)
     watcher.start()
@@ -70,14 +70,14 @@ def _once(work: Callable[[], Answer]) -> Run[Answer]:
     finally:
         done.set()
         watcher.join()
-    return Run(answer, seconds, cpu, max(*sizes, _resident_mb()) - sizes[0])
+    return Run(answer, seconds, cpu, max(*sizes, resident_mb()) - sizes[0])
 
 
 def _cpu_seconds() -> float:
     return time.process_time() + os.times().children_user + os.times().children_system
 
 
-def _resident_mb() -> float:
+def resident_mb() -> float:
     """Of this process and its descendants."""
     parents, pages = {}, {}
     for path in Path("/proc").glob("[0-9]*/stat"):

@@ -128,7 +128,7 @@ class _Route:
     def _parcels(self, name: str, bucket: int, frame: pl.DataFrame) -> Iterator[pa.RecordBatch]:
         for piece in frame.iter_slices(_PARCEL_ROWS):
             digest = Digest() if self.following else Digest.of(piece)
-            parcel = piece.write_ipc_stream(None, compression="lz4", compat_level=pl.CompatLevel.oldest())
+            parcel = piece.write_ipc_stream(None, compression="zstd", compat_level=pl.CompatLevel.oldest())
             row = [[name], [bucket], [digest.rows], [str(digest.total)], [parcel.getvalue()]]
             yield pa.record_batch(row, schema=_PARCEL)
 
