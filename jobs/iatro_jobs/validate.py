@@ -8,6 +8,7 @@ from pathlib import Path
 
 from iatro.errors import InputError
 from iatro.progress import say, timed
+from iatro.report.validation.months import months_svg
 from iatro_jobs.graph import CLAIMS, STAGES
 from iatro_jobs.trial import run_trial
 from iatro_synth.validation.plan import Plan, Trial
@@ -31,11 +32,12 @@ def summarise(folder: Path, plan: Plan, seed: int) -> str:
     saved, trials = _saved(folder), plan.trials(seed)
     if not (finished := list(filter(saved.has, trials))):
         raise InputError(f"{folder}: no population of this plan has finished there with --seed {seed}")
-    tables = summary_tables(
-        saved.read(finished), [name for name, each in plan.analyses.items() if each.judged]
-    )
+    tables = summary_tables(saved.read(finished), plan.analyses)
     for name, table in tables.items():
-        table.write_csv(folder / f"{name}.csv")
+        table.with_columns(simulated=True).write_csv(folder / f"{name}.csv")
+    (folder / "months.svg").unlink(missing_ok=True)
+    if len(tables["months"]):
+        (folder / "months.svg").write_text(months_svg(tables["months"]), encoding="utf-8")
     heading = f"SIMULATED: {len(finished)} of the plan's {len(trials)} populations, with seeds from {seed}."
     return f"{heading}\n{as_text(tables['summary'])}\nThe tables are in {folder}."
 

@@ -1,9 +1,12 @@
 """The odds ratios against the planted ones."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
 from iatro.settings.design import ANY
 from iatro.stats.odds_ratios import IS_FINDING
+from iatro.stats.verdicts import SURVIVED, verdict
 
 POPULATION = ("experiment", "seed")
 FIT = ("analysis", "model", "doses")
@@ -12,6 +15,7 @@ _PLANTED = pl.col("timing").is_not_null()
 _COVERED = pl.col("truth").exp().is_between("ci_low", "ci_high")
 _BIAS = pl.col("log_odds_ratio") / pl.col("truth") - 1
 _FALSE = IS_FINDING & pl.col("harmless")
+_RAISES = pl.col("log_odds_ratio") > 0
 
 
 def with_truth(odds_ratios: pl.DataFrame, effects: pl.DataFrame) -> pl.DataFrame:
@@ -49,7 +53,29 @@ def estimate_scores(estimates: pl.DataFrame) -> pl.DataFrame:
         false_findings=_FALSE.sum(),
         # With no finding, none is false: the mean of this is the false discovery rate.
         false_share=_FALSE.sum() / IS_FINDING.sum().clip(1),
+        false_harm_share=(_FALSE & _RAISES).sum() / (IS_FINDING & _RAISES).sum().clip(1),
         harmless_significant=(harmless_p < 0.05).mean(),
+    )
+
+
+def survivor_scores(estimates: pl.DataFrame, checked_by: Mapping[str, str | None]) -> pl.DataFrame:
+    """The findings that survive their analysis's check, by the report's own rule."""
+    same = [*POPULATION, "model", "doses"]
+    checks = estimates.select(*same, "outcome", "atc", "ci_low", "ci_high", check="analysis")
+    kept = IS_FINDING & (verdict(is_negative_control=pl.lit(False)) == SURVIVED)
+    return (
+        estimates.drop("ci_low", "ci_high")
+        .with_columns(
+            check=pl.col("analysis").replace_strict(checked_by, default=None, return_dtype=pl.String),
+            main_odds_ratio=pl.col("log_odds_ratio").exp(),
+        )
+        .join(checks, on=[*same, "check"], how="semi", maintain_order="left")
+        .join(checks, on=[*same, "check", "outcome", "atc"], how="left", maintain_order="left")
+        .group_by(*POPULATION, *FIT, maintain_order=True)
+        .agg(
+            survivors_planted=(kept & _PLANTED).sum(),
+            survivors_false_share=(kept & pl.col("harmless")).sum() / kept.sum().clip(1),
+        )
     )
 
 

@@ -66,16 +66,23 @@ def stability_scores(features: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def month_profiles(months: pl.DataFrame) -> pl.DataFrame:
-    """Each month's share of the doses' importance, over outcomes and trainings."""
-    return months.group_by(*RUN, "months_before", maintain_order=True).agg(share=pl.mean("drug_importance"))
+def month_profiles(months: pl.DataFrame, effects: pl.DataFrame) -> pl.DataFrame:
+    """Each month's share of the doses' importance, over the outcomes whose effects all have one `timing`."""
+    timings = effects.unique([*POPULATION, "outcome", "timing"]).unique([*POPULATION, "outcome"], keep="none")
+    return (
+        months.join(timings, on=[*POPULATION, "outcome"], maintain_order="left")
+        .group_by(*RUN, "timing", "months_before", maintain_order=True)
+        .agg(share=pl.mean("drug_importance"))
+    )
 
 
 def month_scores(profiles: pl.DataFrame) -> pl.DataFrame:
-    return profiles.group_by(RUN, maintain_order=True).agg(
-        largest_over_smallest_month=pl.max("share") / pl.min("share"),
-        oldest_month_share=pl.col("share").sort_by("months_before").last(),
-    )
+    measures = {}
+    for timing in profiles["timing"].unique().sort():
+        share = pl.col("share").filter(timing=timing)
+        measures[f"{timing}_largest_over_smallest"] = share.max() / share.min()
+        measures[f"{timing}_oldest_month"] = share.last()
+    return profiles.sort(*RUN, "months_before").group_by(RUN, maintain_order=True).agg(**measures)
 
 
 def auc_scores(metrics: pl.DataFrame) -> pl.DataFrame:

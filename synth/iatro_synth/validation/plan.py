@@ -27,6 +27,8 @@ class Analysis(Section):
     """How many times the network is trained, each from its own seed; with 0, only odds ratios are fitted."""
     judged: bool = False
     """The goals apply to it."""
+    checked_by: Label | None = None
+    """Another analysis. Where both are run, the findings that survive it are scored too."""
 
     def settings(self, common: dict[str, Any]) -> Study:
         given = load(Study, self.file or CONF / "studies" / f"{self.study}.toml")
@@ -79,7 +81,9 @@ class Plan(Section):
         for name, experiment in self.experiments.items():
             if unknown := sorted(set(experiment.analyses) - self.analyses.keys()):
                 raise ValueError(f"experiments.{name}: no analysis is named {unknown[0]}")
-        for analysis in self.analyses.values():
+        for name, analysis in self.analyses.items():
+            if analysis.checked_by not in (None, *self.analyses):
+                raise ValueError(f"analyses.{name}.checked_by: no analysis is named {analysis.checked_by}")
             analysis.settings(self.changes)
         return self
 

@@ -12,8 +12,10 @@ from iatro_synth.validation.estimates import (
     by_effect,
     estimate_scores,
     false_findings,
+    survivor_scores,
     with_truth,
 )
+from iatro_synth.validation.plan import Analysis
 
 _GOALS = pl.DataFrame(
     [
@@ -28,11 +30,14 @@ _GOALS = pl.DataFrame(
 _ERRORS = 2
 
 
-def summary_tables(saved: Mapping[str, pl.DataFrame], judged: Collection[str]) -> dict[str, pl.DataFrame]:
-    """`saved` is what `Saved.read` gives; the goals apply to the `judged` analyses."""
+def summary_tables(
+    saved: Mapping[str, pl.DataFrame], analyses: Mapping[str, Analysis]
+) -> dict[str, pl.DataFrame]:
+    """`saved` is what `Saved.read` gives."""
+    judged = [name for name, each in analyses.items() if each.judged]
     estimates = with_truth(saved["odds_ratios"], saved["effects"])
     ranks = networks.planted_ranks(saved["shap_features"], saved["effects"], estimates)
-    profiles = networks.month_profiles(saved["shap_months"])
+    profiles = networks.month_profiles(saved["shap_months"], saved["effects"])
     of_networks = (
         networks.rank_scores(ranks),
         networks.stability_scores(saved["shap_features"]),
@@ -42,7 +47,11 @@ def summary_tables(saved: Mapping[str, pl.DataFrame], judged: Collection[str]) -
     )
     labelled = (each.with_columns(model=pl.lit("network"), doses=pl.lit("claims")) for each in of_networks)
     rebuilt = dose_scores(saved["dose_totals"], saved["effects"])
-    of_fits = estimate_scores(estimates), rebuilt.with_columns(model=pl.lit("all"), doses=pl.lit("claims"))
+    of_fits = (
+        estimate_scores(estimates),
+        survivor_scores(estimates, {name: each.checked_by for name, each in analyses.items()}),
+        rebuilt.with_columns(model=pl.lit("all"), doses=pl.lit("claims")),
+    )
     scores = pl.concat(map(_stacked, (*of_fits, *labelled)))
     return {
         "summary": judge(_averaged(scores, "value", *FIT, "measure"), judged),
@@ -50,7 +59,7 @@ def summary_tables(saved: Mapping[str, pl.DataFrame], judged: Collection[str]) -
         "effects": by_effect(estimates),
         "false_findings": false_findings(estimates),
         "ranks": ranks,
-        "months": _averaged(profiles, "share", "analysis", "months_before"),
+        "months": _averaged(profiles, "share", "analysis", "timing", "months_before"),
     }
 
 
@@ -82,7 +91,12 @@ def judge(means: pl.DataFrame, judged: Collection[str]) -> pl.DataFrame:
 
 
 def as_text(summary: pl.DataFrame) -> str:
-    lines = ["Each figure is a mean over populations +- its Monte Carlo standard error."]
+    if summary.is_empty():
+        return "Nothing could be scored: the populations are too small for any estimate."
+    lines = [
+        "Each figure is a mean over populations +- its Monte Carlo standard error,",
+        "on the doses rebuilt from `claims` or on the `true` ones.",
+    ]
     for (experiment,), of_experiment in summary.group_by("experiment", maintain_order=True):
         for (analysis,), rows in of_experiment.group_by("analysis", maintain_order=True):
             lines += [
@@ -94,10 +108,12 @@ def as_text(summary: pl.DataFrame) -> str:
 
 
 def _lines(rows: pl.DataFrame) -> Iterator[str]:
-    for (model, measure), own in rows.group_by("model", "measure", maintain_order=True):
+    for (model, measure), own in rows.sort("model", maintain_order=True).group_by(
+        "model", "measure", maintain_order=True
+    ):
         cells = []
         for row in own.iter_rows(named=True):
             error = "" if row["error"] is None else f" +- {row['error']:.3f}"
             goal = "" if row["goal"] is None else f" (goal {row['goal']}: {row['verdict']})"
             cells.append(f"{row['doses']} {row['mean']:6.3f}{error}{goal}")
-        yield f"  {model:8}{measure:29}{'   '.join(cells)}"
+        yield f"  {model:8}{measure:34}{'   '.join(cells)}"

@@ -1,0 +1,1 @@
+"""Figures of a validation against simulated truth."""
