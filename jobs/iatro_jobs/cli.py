@@ -11,7 +11,7 @@ from cyclopts import App, CycloptsError, Group, Parameter
 
 from iatro.progress import say
 from iatro_jobs import prognosis
-from iatro_jobs.commands import querying, running, starting, upkeep, validating
+from iatro_jobs.commands import querying, reviewing, running, starting, upkeep, validating
 from iatro_jobs.failures import BAD_INPUT, described
 
 _GROUPS = {
@@ -19,7 +19,7 @@ _GROUPS = {
     "Run": (running.run, running.ingest),
     "Read": (querying.sql, querying.status, querying.views),
     "Upkeep": (upkeep.withdraw, upkeep.forget, upkeep.vacuum),
-    "Check": (validating.validate,),
+    "Check": (reviewing.compare, reviewing.explain_person, validating.validate),
     "Cohort studies": (prognosis.destabilisation, prognosis.non_response),
 }
 

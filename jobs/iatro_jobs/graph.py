@@ -1,5 +1,6 @@
 """The stages: what each reads and writes, and whether it is out of date."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,8 @@ class Stage:
     """Sections of the study file. The stage is given no others."""
     ignores: tuple[str, ...] = ()
     """Keys of those sections that do not concern it."""
+    shows_checks: bool = False
+    """It also reads the odds ratios of the studies that check this one."""
 
     def fingerprint(self, lake: Snapshot, study: Study | None) -> Built:
         pins = lake.pins()
@@ -34,6 +37,8 @@ class Stage:
             ignored.setdefault(section, set()).add(key)
         sections = study.model_dump(mode="json", include=set(self.settings), exclude=ignored)
         settings = {name: json.dumps(value) for name, value in sections.items()}
+        if self.shows_checks:
+            inputs |= {f"check {name}": _estimated_from(lake, name) for name in checked_by(lake, study.name)}
         return Built(method=self.method, settings=settings, inputs=inputs)
 
     def why_out_of_date(self, lake: Snapshot, study: Study | None) -> str | None:
@@ -48,6 +53,20 @@ class Stage:
         if changed := _differing(now.inputs, built.inputs):
             return f"inputs changed: {changed}"
         return None
+
+
+def checked_by(lake: Snapshot, name: str) -> list[str]:
+    checks = {other: shelf.settings.get("check") for other, shelf in lake.manifest.studies.items()}
+    return sorted(other for other, check in checks.items() if check and check["of"] == name != other)
+
+
+def _estimated_from(lake: Snapshot, name: str) -> str:
+    """Changes with a study's odds ratios, and with whether they are current."""
+    shelf = lake.manifest.studies[name]
+    built = [lake.manifest.claims.stages.get(CLAIMS.name)]
+    built += [shelf.stages.get(stage.name) for stage in needed_for("estimate")]
+    state = [shelf.settings, *(each and each.model_dump() for each in built)]
+    return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()
 
 
 def _differing(now: dict[str, str], then: dict[str, str]) -> str:
@@ -131,10 +150,11 @@ STAGES = (
     ),
     Stage(
         "report",
-        method=1,
+        method=2,
         reads=(*STUDY_TABLES, *_QUALITY, "deliveries"),
         writes=(),
         settings=tuple(Study.model_fields),
+        shows_checks=True,
     ),
 )
 

@@ -53,11 +53,11 @@ def status(*, lake: LakeOption, study: StudyChoice = None) -> None:
     from iatro.lake.reader import Reader
     from iatro_jobs.status import describe
 
-    name, given = _chosen(study)
+    name, given = chosen_study(study)
     print(*describe(Reader.open(lake, None if given else name), given), sep="\n")
 
 
-def _chosen(study: str | None) -> tuple[str | None, "Study | None"]:
+def chosen_study(study: str | None) -> tuple[str | None, "Study | None"]:
     from iatro.settings.section import load
     from iatro.settings.study import Study
 
@@ -70,7 +70,7 @@ def _chosen(study: str | None) -> tuple[str | None, "Study | None"]:
 def _open(lake: Path, study: str | None, run: int | None) -> tuple["Reader", "Study | None"]:
     from iatro.lake.reader import Reader
 
-    name, given = _chosen(study)
+    name, given = chosen_study(study)
     try:
         return Reader.open(lake, name, run), given
     except InputError:

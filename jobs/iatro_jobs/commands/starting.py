@@ -75,15 +75,33 @@ def simulate(
     job.simulate(folder, persons, seed, format, years, deliveries, parameters, file_type, full_width, engine)
 
 
-def init(file: Path, /) -> None:
-    """Write a commented study file with every default."""
+def init(file: Path, /, *, like: str | None = None, base: Path | None = None) -> None:
+    """Write a commented study file with every default, or a copy of a shipped one.
+
+    Parameters
+    ----------
+    file
+        The file to write; with `--like checks`, a folder.
+    like
+        A shipped study, such as paper, bleeding or lagged; `checks` writes every check of --base.
+    base
+        Your study file, for a check to extend.
+    """
+    from iatro.settings.shipped import shipped_files
     from iatro.settings.template import study_template
 
-    if file.exists():
-        raise InputError(f"{file}: already exists")
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(study_template(), encoding="utf-8")
-    print(f"Wrote {file}. Set its name and period.start.")
+    if base is not None and like is None:
+        raise InputError("--base: say which check of it to write, with --like")
+    files = shipped_files(file, like, base) if like else {file: study_template()}
+    if existing := [path for path in files if path.exists()]:
+        raise InputError(f"{existing[0]}: already exists")
+    for path, text in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        print(f"Wrote {path}." + ("" if base else " Set its name and period.start."))
+    if base:
+        print("Code lists in these files suit the default study. Run each with `iatro estimate`, then run")
+        print(f"{base}: its report will show them.")
 
 
 def jars() -> None:

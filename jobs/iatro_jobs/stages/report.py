@@ -2,6 +2,7 @@ from iatro.lake.lake import Lake
 from iatro.report.claims.compose import write_report
 from iatro.report.claims.results import COMPARED, TABLES, Results
 from iatro.settings.study import Study
+from iatro_jobs.related import checks_of, last_settings
 
 
 def run(lake: Lake, study: Study) -> None:
@@ -15,5 +16,7 @@ def run(lake: Lake, study: Study) -> None:
         notes=lake.notes(),
         previous=previous if len(previous) == len(COMPARED) else {},
         deliveries=lake.deliveries_since_report(),
+        checks=checks_of(lake, study.name),
+        given=last_settings(lake, study.name),
     )
     write_report(results, lake.new_folder("report"))

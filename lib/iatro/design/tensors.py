@@ -34,9 +34,13 @@ def pooled_sample(
     if max_sets is not None:
         drawn = by_hash(pooled.select("set_id").unique(), max_sets, seed, "model sets", ["set_id"])
         pooled = pooled.join(drawn, on="set_id", how="semi")
+    return sample_of(pooled, doses, hospital)
+
+
+def sample_of(members: pl.DataFrame, doses: pl.LazyFrame, hospital: pl.LazyFrame) -> Sample:
     # One person's admissions of one day have the same inputs, and are one subject: the case, if any is.
     subjects = (
-        pooled.sort(*SUBJECT, ~pl.col("is_case"), "set_id")
+        members.sort(*SUBJECT, ~pl.col("is_case"), "set_id")
         .unique(SUBJECT, keep="first", maintain_order=True)
         .select(*SUBJECT, "split", "is_case", "events", "age", "sex", "disorders")
     )
@@ -95,7 +99,11 @@ def labels_of(subjects: pl.DataFrame, outcomes: Sequence[str]) -> NDArray[np.boo
     return subjects.select(flags).to_numpy().astype(bool)
 
 
-def _static(feature: Feature) -> pl.Expr:
+def unscaled(name: str) -> pl.Expr:
+    """A subject's static input."""
     built_in = {AGE: pl.col("age"), FEMALE: pl.col("sex") == "F"}
-    value = built_in.get(feature.name, pl.col("disorders").list.contains(feature.name))
-    return ((value.cast(pl.Float64) - feature.centre) / feature.scale).alias(feature.name)
+    return built_in.get(name, pl.col("disorders").list.contains(name)).cast(pl.Float64)
+
+
+def _static(feature: Feature) -> pl.Expr:
+    return ((unscaled(feature.name) - feature.centre) / feature.scale).alias(feature.name)

@@ -42,7 +42,7 @@ class Task:
         explainer = Explainer(
             copy.deepcopy(self.model.network).to(best_device()), self.background, self.draws
         )
-        seeds = [seed_for(self.seed, "explain", *subject) for subject in self.subjects.iter_rows()]
+        seeds = subject_seeds(self.subjects, self.seed)
         cells = np.zeros((len(self.model.outcomes), self.inputs.monthly_features, self.inputs.months))
         pieces = []
         for values in explainer.explain(self.inputs, seeds):
@@ -84,8 +84,7 @@ def attribution_tasks(model: StoredModel, sample: Sample, settings: Explanation,
     """`test` against a background from the training subjects."""
     inputs = inputs_of(sample, model.features, model.months)
     subjects = sample.subjects.with_row_index("row")
-    training = by_hash(subjects.filter(~IS_TEST), settings.background, seed, "background", SUBJECT)
-    background = inputs.take(training["row"].to_numpy())
+    background = background_of(sample, inputs, settings, seed)
     explained = by_hash(subjects.filter(IS_TEST), settings.max_subjects, seed, "explained", SUBJECT)
     return [
         Task(
@@ -99,6 +98,15 @@ def attribution_tasks(model: StoredModel, sample: Sample, settings: Explanation,
         )
         for number, few in enumerate(explained.sort("row").iter_slices(SUBJECTS_A_TASK))
     ]
+
+
+def background_of(sample: Sample, inputs: Inputs, settings: Explanation, seed: int) -> Inputs:
+    training = sample.subjects.with_row_index("row").filter(~IS_TEST)
+    return inputs.take(by_hash(training, settings.background, seed, "background", SUBJECT)["row"].to_numpy())
+
+
+def subject_seeds(subjects: pl.DataFrame, seed: int) -> list[int]:
+    return [seed_for(seed, "explain", *subject) for subject in subjects.select(SUBJECT).iter_rows()]
 
 
 def shares(values: NDArray[np.floating], axes: int | tuple[int, ...]) -> NDArray[np.float64]:

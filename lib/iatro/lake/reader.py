@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,6 +46,12 @@ class Reader(Snapshot):
 
     def read(self, name: str) -> pl.DataFrame:
         return self.scan(name).collect()
+
+    def explain_person(self, person_id: str, index_date: date | None = None) -> pl.DataFrame:
+        """A matched subject's SHAP values by outcome, input and month. This is personal data."""
+        from iatro.lake.person import explain_person
+
+        return explain_person(self, person_id, index_date)
 
     def named_in(self, query: str) -> list[str]:
         return [name for name in self.pins() if name in re.findall(r"\w+", query.lower())]

@@ -11,7 +11,7 @@ page.write(folder / "report.html")
 import base64
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -58,9 +58,18 @@ class Page:
         self._add("highlights", pairs=list(values.items()))
 
     def table(
-        self, name: str, shown: pl.DataFrame, caption: str, note: str = "", data: pl.DataFrame | None = None
+        self,
+        name: str,
+        shown: pl.DataFrame,
+        caption: str,
+        note: str = "",
+        data: pl.DataFrame | None = None,
+        remarks: Sequence[str] = (),
     ) -> None:
-        """Show a frame under its column names. The CSV holds `data`, such as unrounded values, if given."""
+        """Show a frame under its column names. The CSV holds `data`, such as unrounded values, if given.
+
+        `remarks` has a line to go under each row.
+        """
         self._add(
             "table",
             file=self._keep_csv(name, shown if data is None else data),
@@ -68,6 +77,7 @@ class Page:
             note=note,
             columns=[(column.name, is_numeric(column)) for column in shown],
             rows=[[cell(value) for value in row] for row in shown.iter_rows()],
+            remarks=remarks or [""] * shown.height,
         )
 
     def figure(

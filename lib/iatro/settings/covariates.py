@@ -10,6 +10,7 @@ from pydantic import Field, computed_field, model_validator
 from iatro.settings.codes import Atc, Icd10Codes
 from iatro.settings.section import Section
 
+ALL_DAYS = 36500
 _FROM_CLAIMS = ("codes", "except_codes", "atc", "except_atc")
 
 
@@ -19,7 +20,10 @@ class Covariate(Section):
     atc: tuple[Atc, ...] = Field(default=(), description="1 if a drug with such an ATC prefix was bought")
     except_atc: tuple[Atc, ...] = Field(default=(), description="Longer prefixes to leave out of those")
     days: int = Field(
-        default=36500, ge=1, le=36500, description="Days before the index date that count; by default all"
+        default=ALL_DAYS,
+        ge=1,
+        le=ALL_DAYS,
+        description="Days before the index date that count; by default all",
     )
     file: Path | None = Field(
         default=None, description="Instead of lists: a table of `person_id`, `date` and numbers"
@@ -40,7 +44,7 @@ class Covariate(Section):
                 raise ValueError("column and dated describe a file, and none is given")
         elif any(getattr(self, name) for name in _FROM_CLAIMS):
             raise ValueError("give code lists or a file, not both")
-        elif not self.dated and self.days != type(self).model_fields["days"].default:
+        elif not self.dated and self.days != ALL_DAYS:
             raise ValueError("days needs a file with dates")
         return self
 

@@ -16,6 +16,11 @@ CONF = Path(str(files("iatro.conf")))
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    @classmethod
+    def extended(cls, base: Mapping[str, object], own: Mapping[str, object]) -> dict[str, object]:
+        """A file's settings over those of the file that it `extends`."""
+        return merged(base, own)
+
 
 AnySection = TypeVar("AnySection", bound=Section)
 
@@ -23,7 +28,7 @@ AnySection = TypeVar("AnySection", bound=Section)
 def load(kind: type[AnySection], path: Path) -> AnySection:
     """Read a TOML file strictly: an unknown key is an error."""
     try:
-        return kind.model_validate(_with_base(path, ()))
+        return kind.model_validate(_with_base(kind, path, ()))
     except ValidationError as error:
         raise InputError(f"{path}: {_faults(error)}") from error
 
@@ -37,7 +42,7 @@ def merged(base: Mapping[str, object], changes: Mapping[str, object]) -> dict[st
     return result
 
 
-def _with_base(path: Path, extended_by: tuple[Path, ...]) -> dict[str, object]:
+def _with_base(kind: type[Section], path: Path, extended_by: tuple[Path, ...]) -> dict[str, object]:
     """The file's settings, over those of the file that it `extends`."""
     settings = _anchored(_read(path), path)
     if (base_name := settings.pop("extends", None)) is None:
@@ -47,9 +52,7 @@ def _with_base(path: Path, extended_by: tuple[Path, ...]) -> dict[str, object]:
     chain = (*extended_by, path)
     if any(base_path.samefile(each) for each in chain):
         raise InputError(f"{path}: extends: {base_name!r} leads back to this file")
-    base = _with_base(base_path, chain)
-    base.pop("name", None)  # a variant under its base's name would replace the base's results
-    return merged(base, settings)
+    return kind.extended(_with_base(kind, base_path, chain), settings)
 
 
 def _read(path: Path) -> dict[str, object]:

@@ -4,10 +4,11 @@ import polars as pl
 
 from iatro.disclosure import spell
 from iatro.report.claims.counts import mask_near, matched_cases
-from iatro.report.claims.estimates import IS_FINDING, IS_POOLED, estimates
+from iatro.report.claims.estimates import IS_POOLED, estimates
 from iatro.report.claims.results import Results, Row
 from iatro.report.claims.wording import dose, listed, odds_ratio, printable, probability, title
 from iatro.report.page import Page, Strong
+from iatro.stats.odds_ratios import IS_FINDING
 
 _NAMED_DELIVERIES = 12
 _COMPARED = ("unit_mg_day", "odds_ratio", "ci_low", "ci_high", "q_value")

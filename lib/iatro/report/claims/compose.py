@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from iatro.report.claims.changes import add_changes
+from iatro.report.claims.checks import add_checks
+from iatro.report.claims.dose_response import add_dose_response
 from iatro.report.claims.findings import add_findings, findings_text
 from iatro.report.claims.importance import add_importance
 from iatro.report.claims.methods import add_methods, period
@@ -19,6 +21,8 @@ from iatro.report.page import Page
 SECTIONS: tuple[Callable[[Page, Results], None], ...] = (
     add_findings,
     add_population,
+    add_checks,
+    add_dose_response,
     add_odds_ratios,
     add_prediction,
     add_importance,

@@ -7,11 +7,30 @@ from iatro.report.claims.counts import matched_cases
 from iatro.report.claims.results import Results
 from iatro.report.claims.wording import drug
 from iatro.settings.design import ANY
+from iatro.stats.odds_ratios import IS_FINDING
+from iatro_schemas.results import ODDS_RATIOS
 
-FALSE_DISCOVERY_RATE = 0.05
-IS_FINDING = (pl.col("q_value") <= FALSE_DISCOVERY_RATE).fill_null(False)
 IS_POOLED = pl.col("outcome") == ANY
-_MEASURES = ("odds_ratio", "ci_low", "ci_high", "p_value", "q_value", "log_odds_ratio", "standard_error")
+_MEASURES = (
+    "odds_ratio",
+    "ci_low",
+    "ci_high",
+    "p_value",
+    "q_value",
+    "log_odds_ratio",
+    "standard_error",
+    "detectable_odds_ratio",
+)
+
+
+def masked(fits: pl.DataFrame) -> pl.DataFrame:
+    """Rows of `odds_ratios` or `checks`, with no estimate from a few sets."""
+    few = (pl.col("discordant_sets") <= LIMIT) & pl.col("odds_ratio").is_not_null()
+    shown = ~few & pl.col("odds_ratio").is_not_null()
+    return fits.with_columns(
+        *(pl.when(shown).then(name).alias(name) for name in _MEASURES if name in fits),
+        status=pl.when(few).then(pl.lit(MASK)).otherwise("status"),
+    )
 
 
 def estimates(results: Results, model: str = "all", table: pl.DataFrame | None = None) -> pl.DataFrame:
@@ -19,16 +38,21 @@ def estimates(results: Results, model: str = "all", table: pl.DataFrame | None =
     rows = (results["odds_ratios"] if table is None else table).filter(
         pl.col("outcome").is_in(results.outcomes), model=model
     )
-    few = (pl.col("discordant_sets") <= LIMIT) & pl.col("odds_ratio").is_not_null()
-    shown = ~few & pl.col("odds_ratio").is_not_null()
-    return rows.select(
-        "outcome",
-        "atc",
-        pl.Series("drug", [drug(results.study, atc) for atc in rows["atc"]], pl.String),
-        "unit_mg_day",
-        *(pl.when(shown).then(name).alias(name) for name in _MEASURES),
-        status=pl.when(few).then(pl.lit(MASK)).otherwise("status"),
-    ).sort("p_value", "outcome", "atc", nulls_last=True)
+    # An earlier report's table may lack columns that were added since.
+    rows = pl.concat([ODDS_RATIOS.empty(), rows], how="diagonal")
+    return (
+        masked(rows)
+        .select(
+            "outcome",
+            "atc",
+            pl.Series("drug", [drug(results.study, atc) for atc in rows["atc"]], pl.String),
+            "unit_mg_day",
+            *_MEASURES,
+            "status",
+            "is_indication",
+        )
+        .sort("p_value", "outcome", "atc", nulls_last=True)
+    )
 
 
 def tested(results: Results) -> pl.DataFrame:

@@ -6,8 +6,6 @@ from iatro.disclosure import spell
 from iatro.report.cells import MISSING, interval
 from iatro.report.claims.counts import flow
 from iatro.report.claims.estimates import (
-    FALSE_DISCOVERY_RATE,
-    IS_FINDING,
     IS_POOLED,
     estimates,
     findings,
@@ -16,19 +14,23 @@ from iatro.report.claims.estimates import (
 from iatro.report.claims.forest import findings_forest
 from iatro.report.claims.quality import warnings
 from iatro.report.claims.results import Results, Row
+from iatro.report.claims.survival import PAIR, in_words, survival
 from iatro.report.claims.wording import (
     capital,
     counted,
     dose,
     listed,
     odds_ratio,
+    printable,
     probability,
     ratio,
     spaced,
     title,
 )
 from iatro.report.page import Page, Strong
-from iatro.stats.odds_ratios import TOP_FEATURES
+from iatro.settings.checks import NEGATIVE_CONTROLS
+from iatro.stats.odds_ratios import FALSE_DISCOVERY_RATE, IS_FINDING, TOP_FEATURES
+from iatro.stats.verdicts import FAILED, NOT_TESTED, SURVIVED
 
 _STRONGEST = 3
 _MOST_PLOTTED = 40
@@ -43,6 +45,8 @@ _CAUTION = (
 def add_findings(page: Page, results: Results) -> None:
     found = findings(results)
     page.section("Findings")
+    for role in _role(results):
+        page.notice(role)
     page.paragraph(Strong(_verdict(results, found)), " The strongest evidence:" if found.height else "")
     if tested(results).is_empty():
         page.bullets(results.notes)
@@ -61,13 +65,23 @@ def findings_text(results: Results) -> str:
     found = findings(results)
     label = "SIMULATED DATA: these results support no clinical decision."
     lines = [label] if results.simulated else []
-    lines.append(_verdict(results, found))
+    lines += [*_role(results), _verdict(results, found)]
     if tested(results).is_empty():
         lines += [f"- {note}" for note in results.notes]
     else:
         lines += [f"- {pair.strong}{rest}" for pair, rest in map(_in_words, found.iter_rows(named=True))]
         lines += [*_context(results, found), _CAUTION, *warnings(results)]
     return "\n".join(lines) + "\n"
+
+
+def _role(results: Results) -> list[str]:
+    if (check := results.study.check) is None:
+        return []
+    if check.kind == NEGATIVE_CONTROLS:
+        return [
+            f"These events are negative controls for “{printable(check.of)}”: a finding here measures bias."
+        ]
+    return [f"This is a sensitivity study of “{printable(check.of)}”."]
 
 
 def _verdict(results: Results, found: pl.DataFrame) -> str:
@@ -91,7 +105,9 @@ def _in_words(row: Row) -> tuple[Strong, str]:
     return (
         Strong(f"{capital(row['drug'])} and {spaced(row['outcome'])}"),
         f": {ratio(row['odds_ratio'])} times the odds for each {dose(row['unit_mg_day'])} a day "
-        f"(95% interval {low} to {high}{'; Firth’s estimate' * (row['status'] == 'separated')}).",
+        f"(95% interval {low} to {high}{'; Firth’s estimate' * (row['status'] == 'separated')})."
+        + " The drug is also given for this event."
+        * bool(row["is_indication"]),
     )
 
 
@@ -100,6 +116,10 @@ def _context(results: Results, found: pl.DataFrame) -> list[str]:
     rows, sentences = estimates(results).drop_nulls("odds_ratio"), []
     if lower := found.filter(pl.col("odds_ratio") < 1).height:
         sentences.append(f"In {counted(lower, 'finding')}, a higher dose goes with lower odds.")
+    if failed := survival(results).filter(verdict=FAILED).select(PAIR).n_unique():
+        sentences.append(f"{counted(failed, 'finding')} failed a check.")
+    if stale := [printable(each.study.name) for each in results.checks if each.stale]:
+        sentences.append(f"Checks that are out of date, and not counted: {listed(stale)}.")
     only_pooled = rows.filter(IS_FINDING, IS_POOLED).join(found, on="atc", how="anti", maintain_order="left")
     if only_pooled.height:
         drugs = (
@@ -142,6 +162,13 @@ def _add_table(page: Page, results: Results, found: pl.DataFrame) -> None:
     lag = results.study.doses.lag_days
     month = f"that ends {counted(lag, 'day')} before admission" if lag else "before admission"
     found = pl.concat(results.by_outcome(found).values())
+    judged = survival(results)
+    own = [judged.filter(outcome=outcome, atc=atc) for outcome, atc in found[PAIR].rows()]
+    found = found.with_columns(
+        checks_survived=pl.Series(rows.filter(verdict=SURVIVED).height for rows in own),
+        checks_tested=pl.Series(rows.filter(pl.col("verdict") != NOT_TESTED).height for rows in own),
+        checks=pl.Series(map(in_words, own)),
+    )
     page.table(
         "findings",
         pl.DataFrame([_cells(row) for row in found.iter_rows(named=True)]),
@@ -150,9 +177,11 @@ def _add_table(page: Page, results: Results, found: pl.DataFrame) -> None:
         f"model. SHAP agrees if the drug is among the network’s {TOP_FEATURES} strongest inputs for the "
         "event, in the same direction. The months that matter hold half of the drug’s importance; an even "
         f"spread needs {-(-results.study.window_months // 2)}."
-        + " * Firth’s estimate: the dose separates cases from controls."
-        * ("separated" in found["status"]),
+        + " * Firth’s estimate: the dose separates cases from controls." * ("separated" in found["status"])
+        + " † The drug is listed as a treatment of this event or of its first signs, which may explain the finding."
+        * bool(found["is_indication"].any()),
         data=found,
+        remarks=found["checks"].to_list(),
     )
 
 
@@ -160,13 +189,16 @@ def _cells(row: Row) -> dict[str, str]:
     months = row["months_to_half"]
     return {
         "Event": title(row["outcome"]),
-        "Drug": row["drug"],
+        "Drug": row["drug"] + "†" * bool(row["is_indication"]),
         "Unit": dose(row["unit_mg_day"]).replace(" ", "\N{NO-BREAK SPACE}"),
         "Odds ratio (95%\N{NO-BREAK SPACE}interval)": odds_ratio(row) + "*" * (row["status"] == "separated"),
         "q\N{NON-BREAKING HYPHEN}value": probability(row["q_value"]),
         "Exposed cases / controls": f"{spell(row['exposed_cases'])} / {spell(row['exposed_controls'])}",
         "SHAP agrees": _agreement(row),
         "Months that matter": MISSING if months is None else f"last {months}",
+        "Checks survived": f"{row['checks_survived']} of {row['checks_tested']}"
+        if row["checks_tested"]
+        else MISSING,
     }
 
 

@@ -2,14 +2,15 @@
 
 import polars as pl
 
-from iatro.report.claims.estimates import FALSE_DISCOVERY_RATE
 from iatro.report.claims.results import Results
 from iatro.report.claims.wording import counted, drug, listed, spaced, title
 from iatro.report.page import Page, Strong
 from iatro.settings.codes import CodeList
+from iatro.settings.covariates import ALL_DAYS, Covariate
 from iatro.settings.design import Cohort
 from iatro.settings.drugs import DrugList
 from iatro.settings.study import Study
+from iatro.stats.odds_ratios import FALSE_DISCOVERY_RATE
 
 _CONTROLS = {
     "risk-set": "admitted in the same calendar month with no record of the event so far",
@@ -22,6 +23,11 @@ _COMPARATORS = {
     "xgboost": "XGBoost",
     "random_forest": "a random forest",
 }
+_REFITS = (
+    " Each pair was also fitted with the drug alone, with drugs as any use, and by the case’s ward. For each "
+    "finding, a restricted cubic spline with knots at zero and at the 35th, 65th and 95th percentiles of the "
+    "users’ doses was tested against the straight line by likelihood ratio."
+)
 
 
 def add_methods(page: Page, results: Results) -> None:
@@ -38,6 +44,7 @@ def add_methods(page: Page, results: Results) -> None:
         *(("Comorbidity", name, codes, "") for name, codes in study.comorbidities.items()),
     ]
     rows = [(kind, title(name), _codes(codes), roles) for kind, name, codes, roles in lists]
+    rows += [("Covariate", title(name), _covariate(each), "") for name, each in study.covariates.items()]
     columns = ("Kind", "Name", "ICD-10 codes, matched by prefix", "Diagnoses that make a case")
     page.table("code_lists", pl.DataFrame(rows, schema=columns, orient="row"), "Code lists")
     if results.notes:
@@ -58,8 +65,14 @@ def period(study: Study) -> str:
     return f"from {start} to {end}" if end else f"from {start}"
 
 
-def _codes(codes: CodeList) -> str:
+def _codes(codes: CodeList | Covariate) -> str:
     return " ".join(codes.codes) + (f", except {' '.join(codes.except_codes)}" if codes.except_codes else "")
+
+
+def _covariate(covariate: Covariate) -> str:
+    sources = [_codes(covariate), _atc(covariate) * bool(covariate.atc), "from a file" * bool(covariate.file)]
+    days = f", in the last {counted(covariate.days, 'day')}" if covariate.days < ALL_DAYS else ""
+    return " or ".join(filter(None, sources)) + days
 
 
 def _design(study: Study) -> str:
@@ -99,7 +112,7 @@ def _entry(cohort: Cohort) -> str:
     return ", ".join(ways)
 
 
-def _atc(drugs: DrugList) -> str:
+def _atc(drugs: DrugList | Covariate) -> str:
     return f"ATC {', '.join(drugs.atc)}" + (
         f" (except {listed(drugs.except_atc)})" if drugs.except_atc else ""
     )
@@ -141,7 +154,11 @@ def _doses(study: Study) -> str:
 
 def _odds_ratios(study: Study) -> str:
     fits = study.odds_ratios
-    adjusted = ", adjusted for hospital days 1-30, 31-90 and 91-180 before" * fits.adjust_for_hospital_days
+    terms = ["hospital days 1-30, 31-90 and 91-180 before"] * fits.adjust_for_hospital_days
+    terms += [f"the covariates {listed(map(spaced, study.covariates))}"] if study.covariates else []
+    adjusted = f", adjusted for {', and for '.join(terms)}" if terms else ""
+    if any(each.file for each in study.covariates.values()):
+        adjusted += ". A covariate with missing values was entered with an indicator of them"
     cap = f" Doses were capped at the {fits.dose_cap_quantile:g} quantile among each drug’s users."
     return (
         "For each event, conditional logistic regression on the latest month’s smoothed dose took together "
@@ -150,6 +167,8 @@ def _odds_ratios(study: Study) -> str:
         f"method was used {'to reduce small-sample bias' if fits.reduce_bias else 'under separation'}. "
         "Benjamini-Hochberg q-values were taken over all drugs and "
         f"events, the pooled events included. A finding has a q-value of {FALSE_DISCOVERY_RATE} or less."
+        + _REFITS
+        * fits.refit
     )
 
 

@@ -1,5 +1,6 @@
 """Every drug against every event, and the odds ratios that follow the network's ranking."""
 
+import statistics
 import textwrap
 from collections.abc import Sequence
 
@@ -7,15 +8,16 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from iatro.report.claims.estimates import FALSE_DISCOVERY_RATE, IS_FINDING, estimates
+from iatro.report.claims.estimates import estimates
 from iatro.report.claims.forest import panel_forest
 from iatro.report.claims.results import Results
 from iatro.report.claims.wording import clipped, counted, dose, ratio, title
 from iatro.report.page import Page
 from iatro.report.theme import DIVERGING, INK, MUTED, figure
-from iatro.stats.odds_ratios import TOP_FEATURES
+from iatro.stats.odds_ratios import FALSE_DISCOVERY_RATE, IS_FINDING, POWER, TOP_FEATURES
 
 _MOST_DRUGS = 50
+_RATIOS_OF_INTEREST = (1.5, 2)
 _FULL_COLOUR = 8  # standard errors
 _LEVEL_HEADINGS = 10  # more outcomes than this get upright headings
 
@@ -40,6 +42,7 @@ def add_odds_ratios(page: Page, results: Results) -> None:
         "effect. A dot marks a pair that could not be tested; the CSV has every pair, and says why.",
         data=every.sort("outcome", "atc"),
     )
+    _add_power(page, results, tested.drop_nulls("detectable_odds_ratio"))
     if outcomes := results.by_outcome(top.drop_nulls("odds_ratio").sort("odds_ratio", descending=True)):
         page.figure(
             "top10_odds_ratios",
@@ -49,6 +52,35 @@ def add_odds_ratios(page: Page, results: Results) -> None:
             "sets, whose controls are free of every event, and the same data chose the drugs. They can "
             "show effects that are not there, so the findings do not rest on them.",
             data=top.sort("outcome", "atc"),
+        )
+
+
+def _add_power(page: Page, results: Results, tested: pl.DataFrame) -> None:
+    rows = [
+        {
+            "Event": title(outcome),
+            "Drugs tested": len(smallest := part["detectable_odds_ratio"]),
+            "Best": ratio(min(smallest)),
+            "Median": ratio(statistics.median(smallest)),
+            "Worst": ratio(max(smallest)),
+            **{
+                f"Drugs with power for {limit}": int((smallest <= limit).sum())
+                for limit in _RATIOS_OF_INTEREST
+            },
+        }
+        for outcome, part in results.by_outcome(tested).items()
+    ]
+    if rows:
+        page.table(
+            "detectable",
+            pl.DataFrame(rows),
+            "The smallest odds ratio that the study could detect, over each event’s drugs",
+            f"For one unit of daily dose, with {POWER:.0%} power at a two-sided p of 0.05, from each estimate’s "
+            "standard error; the reciprocal holds for lower odds. A finding must also pass the false discovery "
+            "rate, which asks for more. The CSV has each drug’s.",
+            data=tested.select("outcome", "atc", "drug", "unit_mg_day", "detectable_odds_ratio").sort(
+                "outcome", "atc"
+            ),
         )
 
 

@@ -1,6 +1,7 @@
 """Who was studied: the flowchart, each event's cases, and cases beside their controls."""
 
 import math
+from collections.abc import Mapping
 
 import polars as pl
 from matplotlib.figure import Figure
@@ -16,7 +17,6 @@ from iatro.report.theme import BLUE, FAINT, MUTED, figure
 from iatro.settings.design import ANY
 from iatro.settings.study import Study
 
-_SIDES = ("cases", "controls")
 _MEANS = {"age": "Age at the window’s start, mean years", "charlson": "Charlson index, mean"}
 _SHARES = {"sex": "Female", "ward": "In a psychiatric ward"}
 
@@ -34,6 +34,7 @@ def add_population(page: Page, results: Results) -> None:
     _add_cases(page, results)
     if sets := matched_cases(results["attrition"])[ANY]:
         _add_balance(page, results, sets)
+        _add_unmatched(page, results, sets)
 
 
 def _flowchart(steps: pl.DataFrame) -> Figure:
@@ -81,13 +82,15 @@ def _add_cases(page: Page, results: Results) -> None:
 
 def _add_balance(page: Page, results: Results, sets: int) -> None:
     study = results.study
-    balance = _masked(results["balance"].filter(outcome=ANY).drop("outcome"), sets, study)
+    balance = _masked(
+        results["balance"].filter(outcome=ANY).drop("outcome"), {"cases": sets, "controls": sets}, study
+    )
     # With several controls a case, their shares are weighted and stand for no count.
     paired = study.matching.ratio == 1
     controls = f"Controls (n = {sets:,})" if paired else f"Controls (up to {study.matching.ratio} a case)"
     rows = [
         {
-            "Characteristic": (_MEANS | _SHARES).get(row["variable"]) or title(row["variable"]),
+            "Characteristic": _characteristic(row),
             f"Cases (n = {sets:,})": _value(row, "cases", sets),
             controls: _value(row, "controls", sets if paired else None),
             "Standardised difference": number(row["smd"]),
@@ -103,9 +106,40 @@ def _add_balance(page: Page, results: Results, sets: int) -> None:
     )
 
 
-def _masked(balance: pl.DataFrame, sets: int, study: Study) -> pl.DataFrame:
+def _add_unmatched(page: Page, results: Results, sets: int) -> None:
+    left = flow(results["attrition"])["left"][-1]
+    rows = results["unmatched_balance"].filter(outcome=ANY).select("variable", "matched", "unmatched", "smd")
+    if left == 0 or rows.is_empty():
+        return
+    if left is None:
+        page.paragraph("The cases who found no control are not described, since their number is masked.")
+        return
+    balance = _masked(rows, {"matched": sets, "unmatched": left}, results.study)
+    shown = [
+        {
+            "Characteristic": _characteristic(row),
+            f"Matched (n = {sets:,})": _value(row, "matched", sets),
+            f"Unmatched (n = {left:,})": _value(row, "unmatched", left),
+            "Standardised difference": number(row["smd"]),
+        }
+        for row in balance.iter_rows(named=True)
+    ]
+    page.table(
+        "unmatched",
+        pl.DataFrame(shown),
+        "Cases of any event who found a control, and those who found none",
+        f"The odds ratios speak for people like the matched cases. {RULE}",
+        data=balance,
+    )
+
+
+def _characteristic(row: Row) -> str:
+    return (_MEANS | _SHARES).get(row["variable"]) or title(row["variable"])
+
+
+def _masked(balance: pl.DataFrame, sizes: Mapping[str, int], study: Study) -> pl.DataFrame:
     """A mean or share times the number of sets is a count, and is masked like one."""
-    for side in _SIDES:
+    for side, sets in sizes.items():
         counts = {name: _count(value, sets) for name, value in balance.select("variable", side).iter_rows()}
         hidden = [
             name
@@ -116,7 +150,7 @@ def _masked(balance: pl.DataFrame, sets: int, study: Study) -> pl.DataFrame:
         if is_small(sum(counts[name] for name in study.disorder_names) - sets):
             hidden += study.disorder_names
         balance = balance.with_columns(pl.when(~pl.col("variable").is_in(hidden)).then(side).alias(side))
-    return balance.with_columns(smd=pl.when(pl.all_horizontal(pl.col(_SIDES).is_not_null())).then("smd"))
+    return balance.with_columns(smd=pl.when(pl.all_horizontal(pl.col(*sizes).is_not_null())).then("smd"))
 
 
 def _count(mean: float, sets: int) -> int:

@@ -15,7 +15,10 @@ TABLES = (
     "drug_quality",
     "attrition",
     "balance",
+    "unmatched_balance",
     "odds_ratios",
+    "checks",
+    "dose_response",
     "training_curve",
     "metrics",
     "model_summary",
@@ -30,6 +33,20 @@ Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
+class Related:
+    """Another study of the lake."""
+
+    study: Study
+    odds_ratios: pl.DataFrame
+    stale: str | None = None
+    """Why its results are not current."""
+
+    @property
+    def kind(self) -> str | None:
+        return self.study.check and self.study.check.kind
+
+
+@dataclass(frozen=True)
 class Results:
     study: Study
     tables: Mapping[str, pl.DataFrame]
@@ -40,6 +57,18 @@ class Results:
     """The `COMPARED` tables as the last report saw them; none if this is the first."""
     deliveries: Sequence[str] = ()
     """Those loaded since the last report."""
+    checks: Sequence[Related] = ()
+    """The studies that check this one."""
+    given: Study | None = None
+    """The study before its period's end was filled in from the claims."""
+
+    @property
+    def as_given(self) -> Study:
+        return self.given or self.study
+
+    @property
+    def current_checks(self) -> list[Related]:
+        return [each for each in self.checks if not each.stale]
 
     def __getitem__(self, name: str) -> pl.DataFrame:
         return self.tables[name]

@@ -1,5 +1,6 @@
 """Names and numbers as the report spells them."""
 
+import json
 import re
 from collections.abc import Iterable
 
@@ -46,6 +47,22 @@ def listed(items: Iterable[str], last: str = "and") -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def differences(study: Study, other: Study) -> str:
+    """What the first study sets otherwise."""
+    changed = study.differences(other)
+    lists = [spaced(key.removeprefix("outcomes.")) for key in changed if key.startswith("outcomes.")]
+    settings = [
+        key
+        if value is None or isinstance(value, dict)
+        else f"{key} = {json.dumps(value, ensure_ascii=False)}"
+        for key, value in changed.items()
+        if not key.startswith("outcomes.")
+    ]
+    return (
+        printable("; ".join([*settings, *([f"the codes of {listed(lists)}"] if lists else [])])) or "nothing"
+    )
 
 
 def dose(mg_day: float) -> str:
