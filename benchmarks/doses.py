@@ -21,7 +21,8 @@ WITH lines AS (
     SELECT person_id, atc, day, sum(mg) AS mg, max(CASE WHEN mg > 0 THEN supply_days END) AS supply
     FROM lines GROUP BY ALL HAVING sum(mg) > 1e-6
 ), neighbours AS (
-    SELECT *, lead(day) OVER w - day AS gap, lag(day) OVER w AS d1, lag(day, 2) OVER w AS d2, lag(day, 3) OVER w AS d3
+    SELECT *, lead(day) OVER w - day AS gap,
+        lag(day) OVER w AS d1, lag(day, 2) OVER w AS d2, lag(day, 3) OVER w AS d3
     FROM purchases WINDOW w AS (PARTITION BY person_id, atc ORDER BY day)
 ), spans AS (
     SELECT person_id, atc, day, mg, CAST(CASE
@@ -37,11 +38,13 @@ WITH lines AS (
         SELECT *, date_from_unix_date(day) AS opens, date_from_unix_date(day + days - 1) AS closes FROM spans)
 ), monthly AS (
     SELECT person_id, atc, m, month,
-        sum(mg / days * greatest(0, least(day + days, until) - greatest(day, since)) / (until - since)) AS mg_day
+        sum(mg / days * greatest(0, least(day + days, until) - greatest(day, since)) / (until - since))
+            AS mg_day
     FROM touched JOIN calendar USING (m) GROUP BY ALL
 ), smoothed AS (
     SELECT person_id, atc, month, mg_day,
-        (coalesce(lag(mg_day) OVER w, 0) + 4 * mg_day + coalesce(lead(mg_day) OVER w, 0)) / 6 AS smoothed_mg_day
+        (coalesce(lag(mg_day) OVER w, 0) + 4 * mg_day + coalesce(lead(mg_day) OVER w, 0)) / 6
+            AS smoothed_mg_day
     FROM monthly WINDOW w AS (PARTITION BY person_id, atc ORDER BY m)
 )
 SELECT smoothed.* FROM smoothed JOIN persons USING (person_id)

@@ -16,14 +16,16 @@ SQL_TYPES = {
 TABLES_OPENING = """\
 # Tables
 
-A table's key is in bold. [Querying](sql.md) shows how to read them. The delivered lines under `L/sources` are internal.
+A table's key is in bold. [Querying](sql.md) shows how to read them. The delivered lines under
+`L/sources` are internal.
 """
 STUDY_OPENING = """\
 # The study file
 
-A study is one TOML file, checked strictly: an unknown key is an error. One lake holds any number of studies, each under
-its `name`. Another disease or drug class needs no code. [The method](method.md) and [the models](models.md) explain the
-settings; `conf/studies/` has examples, the paper's own choices among them.
+A study is one TOML file, checked strictly: an unknown key is an error. One lake holds any number of studies,
+each under its `name`. Another disease or drug class needs no code. [The method](method.md) and
+[the models](models.md) explain the settings; `conf/studies/` has examples, the paper's own choices
+among them.
 
 ```toml
 name = "lagged"

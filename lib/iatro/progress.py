@@ -1,4 +1,4 @@
-"""What a command tells the person waiting for it. All of it goes to stderr, which leaves stdout to results."""
+"""What a command tells the person waiting for it. It goes to stderr, which leaves stdout to results."""
 
 import sys
 import time

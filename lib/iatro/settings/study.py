@@ -44,7 +44,7 @@ class _Identity(Section):
     simulated: bool = Field(default=False, description="Label all results as simulated")
     check: Check | None = Field(
         default=None,
-        description='"sensitivity" or "negative-controls": show this study in the report of the one that it extends',
+        description='"sensitivity" or "negative-controls": show it in the report of the study it extends',
     )
     period: Period = Field(description="The days under study")
 

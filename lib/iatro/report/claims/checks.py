@@ -136,9 +136,9 @@ def _add_negative_controls(page: Page, results: Results, other: Related) -> None
     events = listed(map(spaced, other.study.outcome_names))
     page.paragraph(
         f"The same analysis was run on events that the drugs should not cause: {events}. With no bias, about "
-        f"{_NOMINAL:.0%} of the pairs have a p-value below {_NOMINAL}, and there is seldom a finding. A finding "
-        "above fails this check if its drug’s interval for these events pooled excludes 1. It survives if that "
-        "interval holds 1 and excludes the finding’s own odds ratio."
+        f"{_NOMINAL:.0%} of the pairs have a p-value below {_NOMINAL}, and there is seldom a finding. A "
+        "finding above fails this check if its drug’s interval for these events pooled excludes 1. It "
+        "survives if that interval holds 1 and excludes the finding’s own odds ratio."
     )
     parts = {"Single events": rows.filter(~IS_POOLED), "Pooled": rows.filter(IS_POOLED)}
     counts = [
@@ -152,8 +152,8 @@ def _add_negative_controls(page: Page, results: Results, other: Related) -> None
         for name, part in parts.items()
     ]
     false = [
-        f"{drug(other.study, row['atc'])} and {'the pool' if row['outcome'] == ANY else spaced(row['outcome'])}, "
-        + odds_ratio(row)
+        f"{drug(other.study, row['atc'])} and "
+        f"{'the pool' if row['outcome'] == ANY else spaced(row['outcome'])}, {odds_ratio(row)}"
         for row in rows.filter(IS_FINDING).sort("p_value").iter_rows(named=True)
     ]
     page.table(

@@ -34,9 +34,9 @@ def write_comparison(
     if rows.is_empty():
         page.paragraph("No study has a finding. “iatro compare --drug CODE” shows a drug all the same.")
     note = (
-        f"A finding has a q-value of {FALSE_DISCOVERY_RATE} or less. The dotted line is the first study’s odds "
-        "ratio, and all are for its unit. A line with no mark was not tested, or is masked. The studies share "
-        "people, so they do not replicate each other."
+        f"A finding has a q-value of {FALSE_DISCOVERY_RATE} or less. The dotted line is the first study’s "
+        "odds ratio, and all are for its unit. A line with no mark was not tested, or is masked. The studies "
+        "share people, so they do not replicate each other."
     )
     caption = "Odds ratios of the chosen drugs" if drugs else "Each pair that any study found"
     add_pair_forests(

@@ -36,6 +36,7 @@ _STRONGEST = 3
 _MOST_PLOTTED = 40
 _PLOTTED_WITHOUT_FINDINGS = 10
 _RATE = f"a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}"
+_INDICATED = " † The drug also treats this event or its first signs, which may explain the finding."
 _CAUTION = (
     "These are associations, not proof of cause: the illness that a drug is given for can bring the event "
     "too. A drug with no finding is not thereby shown to be safe."
@@ -178,8 +179,7 @@ def _add_table(page: Page, results: Results, found: pl.DataFrame) -> None:
         "event, in the same direction. The months that matter hold half of the drug’s importance; an even "
         f"spread needs {-(-results.study.window_months // 2)}."
         + " * Firth’s estimate: the dose separates cases from controls." * ("separated" in found["status"])
-        + " † The drug is listed as a treatment of this event or of its first signs, which may explain the finding."
-        * bool(found["is_indication"].any()),
+        + _INDICATED * bool(found["is_indication"].any()),
         data=found,
         remarks=found["checks"].to_list(),
     )

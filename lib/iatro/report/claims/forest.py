@@ -65,7 +65,7 @@ def panel_forest(outcomes: Mapping[str, pl.DataFrame]) -> Figure:
 def add_pair_forests(
     page: Page, name: str, rows: pl.DataFrame, columns: tuple[str, str], marks: Marks, caption: str, note: str
 ) -> None:
-    """A panel for each drug and event, in figures of a page at most. `columns` hold a line's label and state."""
+    """A panel for each drug and event, a page at most in a figure. `columns`: a line's label and state."""
     pairs = rows.partition_by("outcome", "atc", maintain_order=True)
     height = 0.65 + 0.125 * max(map(len, pairs), default=0)
     step = min(PANELS_A_FIGURE, 3 * max(1, int(_PAGE_OF_PANELS / height)))

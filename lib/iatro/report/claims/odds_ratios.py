@@ -75,9 +75,9 @@ def _add_power(page: Page, results: Results, tested: pl.DataFrame) -> None:
             "detectable",
             pl.DataFrame(rows),
             "The smallest odds ratio that the study could detect, over each event’s drugs",
-            f"For one unit of daily dose, with {POWER:.0%} power at a two-sided p of 0.05, from each estimate’s "
-            "standard error; the reciprocal holds for lower odds. A finding must also pass the false discovery "
-            "rate, which asks for more. The CSV has each drug’s.",
+            f"For one unit of daily dose, with {POWER:.0%} power at a two-sided p of 0.05, from each "
+            "estimate’s standard error; the reciprocal holds for lower odds. A finding must also pass the "
+            "false discovery rate, which asks for more. The CSV has each drug’s.",
             data=tested.select("outcome", "atc", "drug", "unit_mg_day", "detectable_odds_ratio").sort(
                 "outcome", "atc"
             ),

@@ -58,8 +58,8 @@ def _parts(explained: pl.DataFrame, study: Study) -> Iterator[tuple[str, pl.Data
         )
         labels = [_label(study, *row) for row in inputs["feature", "kind", "value"].rows()]
         heading = (
-            f"{title(first['outcome'])}, {first['index_date']}: a score of {number(first['score'])} against a "
-            f"mean of {number(first['baseline'])}"
+            f"{title(first['outcome'])}, {first['index_date']}: a score of {number(first['score'])} against "
+            f"a mean of {number(first['baseline'])}"
         )
         seen = "" if first["split"] == "test" else " (not held out from training)"
         yield heading + seen, rows, inputs.with_columns(label=pl.Series(labels))
