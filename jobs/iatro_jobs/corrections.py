@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import ValidationError
 
 from iatro.errors import InputError
+from iatro.files.places import place
 from iatro.lake.lake import Lake
 from iatro.lake.manifest import finished_runs
 from iatro.lake.vacuum import vacuum
@@ -43,7 +44,7 @@ def _find(register: Register, which: str) -> Delivery:
     found = [each for each in in_force if which == str(each.number)] or [
         each
         for each in in_force
-        if which in (each.name, Path(each.folder).name) or str(Path(which).resolve()) == each.folder
+        if which in (each.name, Path(each.folder).name) or str(place(which).resolve()) == each.folder
     ]
     if not found:
         raise InputError(f"{which}: no such delivery is in force; `iatro status` lists them")
@@ -61,7 +62,7 @@ def forget(root: Path, ids: Collection[str], spark: bool | None = None) -> int:
         stages = erase_if_stored(lake, everyone)
         finish(lake, "forget", stages)
         # A run that never finished may have written them too.
-        vacuum(lake.root, finished_runs(lake.root))
+        vacuum(lake, finished_runs(lake.root))
     return int(people)
 
 

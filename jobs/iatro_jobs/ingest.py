@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from iatro.errors import InputError
+from iatro.files.places import place, stamp
 from iatro.lake.engine import Result
 from iatro.lake.lake import Lake
 from iatro.lake.spread import Spread
@@ -15,7 +16,7 @@ from iatro.progress import say, timed
 from iatro.sources.deliveries import Delivery, files_of
 from iatro.sources.discovery import Folder, find_folders
 from iatro.sources.ledger import deliveries_table
-from iatro.sources.planning import DIGESTS, digest_file, plan_deliveries, stamp
+from iatro.sources.planning import DIGESTS, digest_file, plan_deliveries
 from iatro.sources.screening import GROUP, Intake, failures_of, nothing_parsed, parse, screen
 from iatro_schemas.catalogue import SOURCE_TABLES
 
@@ -69,7 +70,7 @@ def _refresh_digests(lake: Lake, folders: Sequence[Folder]) -> None:
 def _load(lake: Lake, deliveries: list[Delivery], intake: Intake, done: Ingested) -> bool:
     """False if something was learnt that calls for another attempt."""
     register, files = lake.manifest.inputs, files_of(deliveries)
-    sizes = {file.id: _text_size(Path(file.path)) for file in files}
+    sizes = {file.id: _text_size(place(file.path)) for file in files}
     largest_first = sorted(files, key=lambda file: -sizes[file.id])
     tasks = [partial(parse, file, register.digests[file.path][0], intake.spelling) for file in largest_first]
     parsed = Spread.of(tasks, nothing_parsed(), sum(sizes.values()))

@@ -75,7 +75,7 @@ def test_a_new_pseudonym_of_an_erased_person_is_erased_when_it_shows(lake, tmp_p
 
 def test_an_erasure_that_was_cut_off_is_finished_by_the_next_writer(lake, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(writer, "complete_erasure", lambda _, manifest: 1 / (not manifest.erased_before))
+        patch.setattr(writer, "complete_erasure", lambda lake: 1 / (not lake.manifest.erased_before))
         assert forget(lake, tmp_path, "PERSON-A", run=attempt).code == 1
     assert files_holding(lake, ["PERSON-A"])
     iatro("ingest", tmp_path / "in", "--lake", lake)

@@ -1,16 +1,25 @@
 """Options that several commands share."""
 
 import codecs
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter, validators
+from cyclopts import Parameter, Token, validators
 
 from iatro.errors import InputError
+from iatro.files.places import place
 from iatro.files.spelling import DateOrder, DecimalMark, Spelling
 
-LakeOption = Annotated[Path, Parameter(help="The lake's folder.")]
+
+def _places(kind: object, tokens: Sequence[Token]) -> Path | tuple[Path, ...]:
+    places = tuple(place(token.value) for token in tokens)
+    return places[-1] if kind is Path else places
+
+
+Place = Annotated[Path, Parameter(converter=_places)]
+LakeOption = Annotated[Place, Parameter(help="The lake's folder, or its s3:// address.")]
 StudyFile = Annotated[Path, Parameter(help="The study file.")]
 StudyChoice = Annotated[str | None, Parameter(help="A study's file or name; needed if the lake has several.")]
 RunChoice = Annotated[int | None, Parameter(help="An earlier run to read; by default the last finished one.")]

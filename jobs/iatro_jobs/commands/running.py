@@ -9,12 +9,13 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from iatro.errors import InputError
+from iatro.files.places import place
 from iatro.progress import say
-from iatro_jobs.commands.options import USUAL_READING, Json, LakeOption, Reading, Spark, StudyFile
+from iatro_jobs.commands.options import USUAL_READING, Json, LakeOption, Place, Reading, Spark, StudyFile
 from iatro_jobs.failures import described
 
 StageName = Literal["cohort", "doses", "match", "windows", "estimate", "train", "explain", "report"]
-Paths = Annotated[Path, Parameter(help="Claims files, or folders of them at any depth.")]
+Paths = Annotated[Place, Parameter(help="Claims files, or folders of them at any depth.")]
 
 
 def ingest(
@@ -78,7 +79,7 @@ def _refresh(
         if summary.report and not json:
             if "report" in summary.stages:
                 print(
-                    (Path(summary.report).parent / "report_files" / "findings.txt").read_text(
+                    (place(summary.report).parent / "report_files" / "findings.txt").read_text(
                         encoding="utf-8"
                     )
                 )

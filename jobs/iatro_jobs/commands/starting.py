@@ -1,7 +1,9 @@
 """The commands that get a newcomer going."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
 
 from iatro.errors import InputError
 from iatro_jobs.commands.options import Spark
@@ -104,8 +106,14 @@ def init(file: Path, /, *, like: str | None = None, base: Path | None = None) ->
         print(f"{base}: its report will show them.")
 
 
-def jars() -> None:
-    """Print Delta's jars as spark-submit's --jars takes them, fetching them on first use."""
-    from iatro.lake.java import delta_jars
+def jars(*, s3: Annotated[bool, Parameter(name="--s3")] = False) -> None:
+    """Print Delta's jars as spark-submit's --jars takes them, fetching them on first use.
 
-    print(",".join(map(str, delta_jars())))
+    Parameters
+    ----------
+    s3
+        Add those that Spark needs for a lake on S3.
+    """
+    from iatro.lake import java
+
+    print(",".join(map(str, java.jars(s3))))

@@ -65,5 +65,5 @@ def vacuum(
         if unknown := set(keep or ()) - set(runs):
             raise InputError(f"--keep: no run {min(unknown)}; the lake has {', '.join(map(str, runs))}")
         kept = {*(keep or ()), *runs[-(keep_last or 1) :]} if keep or keep_last else set(runs)
-        freed = cleaning.vacuum(opened.root, kept)
+        freed = cleaning.vacuum(opened, kept)
     print(f"Freed {freed / 1e6:,.1f} MB. Runs kept: {', '.join(map(str, sorted(kept)))}.")

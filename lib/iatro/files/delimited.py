@@ -14,6 +14,7 @@ import pyarrow.csv
 
 from iatro.errors import InputError
 from iatro.files.header import MOST_TITLE_ROWS, Wanted
+from iatro.files.places import for_arrow
 
 LONGEST_LINE = 1 << 20
 BATCH_ROWS = 400_000
@@ -116,4 +117,4 @@ def _line_numbers(done: int, rows: int, header_line: int, skipped: list[int]) ->
 
 
 def _open(path: Path) -> pa.NativeFile:
-    return pa.input_stream(path, COMPRESSIONS.get(path.suffix.lower()))
+    return pa.input_stream(for_arrow(path), COMPRESSIONS.get(path.suffix.lower()))

@@ -18,6 +18,7 @@ from iatro.files.delimited import (
     read_dialect,
 )
 from iatro.files.header import MOST_TITLE_ROWS, Wanted
+from iatro.files.places import for_arrow, local_copy
 from iatro.files.spelling import USUAL, Spelling
 from iatro.files.values import to_text
 
@@ -49,12 +50,13 @@ def read_batches(path: Path, wanted: Wanted, spelling: Spelling) -> Iterator[pl.
         if suffix == ".parquet":
             yield from _numbered(_read_parquet(path, wanted))
         elif suffix == ".sas7bdat":
-            yield from _numbered(_read_sas(path, wanted))
+            with local_copy(path) as copy:
+                yield from _numbered(_read_sas(path, copy, wanted))
         elif suffix in _EXCEL:
             yield _read_excel(path, wanted)
         else:
             yield from read_delimited(path, wanted, spelling.encoding)
-    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+    except (FileNotFoundError, PermissionError, IsADirectoryError, ConnectionError) as error:
         raise InputError(f"{path}: {error.strerror or 'cannot be opened'}") from None
     except (UnicodeError, LookupError):
         raise InputError(f"{path}: not {spelling.encoding} text: give its --encoding") from None
@@ -83,18 +85,18 @@ def _selection(names: Sequence[str], wanted: Wanted, path: Path) -> dict[str, st
 
 
 def _read_parquet(path: Path, wanted: Wanted) -> Iterator[pl.DataFrame]:
-    with pyarrow.parquet.ParquetFile(path) as file:
+    with pyarrow.parquet.ParquetFile(for_arrow(path, read_ahead=False)) as file:
         columns = _selection(file.schema_arrow.names, wanted, path)
         yield pl.DataFrame(file.schema_arrow.empty_table()).select(**columns)
         for batch in file.iter_batches(BATCH_ROWS, columns=list(columns.values()), use_threads=False):
             yield pl.DataFrame(batch).select(**columns)
 
 
-def _read_sas(path: Path, wanted: Wanted) -> Iterator[pl.DataFrame]:
+def _read_sas(path: Path, copy: Path, wanted: Wanted) -> Iterator[pl.DataFrame]:
     from polars_readstat import scan_readstat
 
     try:
-        scan = scan_readstat(path, preserve_order=True)
+        scan = scan_readstat(copy, preserve_order=True)
         scan = scan.select(**_selection(scan.collect_schema().names(), wanted, path))
     except (RuntimeError, ValueError) as error:
         raise OSError from error
@@ -106,7 +108,8 @@ def _read_excel(path: Path, wanted: Wanted) -> pl.DataFrame:
     import fastexcel
 
     try:
-        sheet = fastexcel.read_excel(path).load_sheet(0, header_row=None, skip_rows=0, dtypes="string")
+        book = fastexcel.read_excel(path.read_bytes())
+        sheet = book.load_sheet(0, header_row=None, skip_rows=0, dtypes="string")
     except fastexcel.FastExcelError as error:
         raise OSError from error
     cells = sheet.to_polars()

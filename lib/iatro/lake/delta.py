@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 from deltalake import DeltaTable, WriterProperties, write_deltalake
 
+from iatro.files.places import storage_options
 from iatro_schemas.table import Table
 
 Mode = Literal["append", "overwrite"]
@@ -37,26 +38,31 @@ def arrow_schema(table: Table) -> pa.Schema:
 def prepare(path: Path, table: Table) -> int:
     """Create the table, or empty it if its columns have changed. Returns its latest version."""
     exists = any(path.glob("_delta_log/*.json"))
-    if exists and pl.Schema(DeltaTable(path).schema().to_arrow()) == table.schema:
+    if exists and pl.Schema(_open(path).schema().to_arrow()) == table.schema:
         return latest_version(path)
     path.mkdir(parents=True, exist_ok=True)
     created = DeltaTable.create(
-        path,
+        str(path),
         arrow_schema(table),
         mode="overwrite" if exists else "error",
         name=table.name,
         description=table.meaning,
         configuration=_PROPERTIES,
+        storage_options=storage_options(path),
     )
     return created.version()
 
 
+def _open(path: Path, version: int | None = None) -> DeltaTable:
+    return DeltaTable(str(path), version=version, storage_options=storage_options(path))
+
+
 def latest_version(path: Path) -> int:
-    return DeltaTable(path).version()
+    return _open(path).version()
 
 
 def write(path: Path, frame: pl.DataFrame, mode: Mode) -> None:
-    write_deltalake(path, frame, mode=mode, writer_properties=WriterProperties(compression="ZSTD"))
+    write_deltalake(_open(path), frame, mode=mode, writer_properties=WriterProperties(compression="ZSTD"))
 
 
 def roll_back(path: Path, version: int) -> int:
@@ -64,10 +70,10 @@ def roll_back(path: Path, version: int) -> int:
     if not (path / "_delta_log" / f"{version + 1:020}.json").exists():
         return version
     if set(data_files(path, version)) != set(data_files(path, None)):
-        DeltaTable(path).restore(version)
+        _open(path).restore(version)
     return latest_version(path)
 
 
 def data_files(path: Path, version: int | None) -> list[Path]:
     # iatro's tables have no partitions, so every file lies in the table's own folder.
-    return [path / unquote(Path(uri).name) for uri in DeltaTable(path, version=version).file_uris()]
+    return [path / unquote(Path(uri).name) for uri in _open(path, version).file_uris()]

@@ -50,12 +50,12 @@ class InMemory:
 
 
 class Engine:
-    def __init__(self, home: Path | None = None, spark: bool | None = None) -> None:
+    def __init__(self, home: Path | None = None, spark: bool | None = None, s3: bool = False) -> None:
         """Spark's log and spill files go under `home`, since they may hold claims.
 
-        `spark` forces or forbids Spark; by default the size of the work decides.
+        `spark` forces or forbids Spark; by default the size of the work decides. `s3` gives it S3's jars.
         """
-        self._home = home
+        self._home, self._s3 = home, s3
         self._uses_spark = True if spark is None and _SUBMITTED else spark
 
     @cached_property
@@ -64,7 +64,7 @@ class Engine:
 
         home = self._home or Path(tempfile.mkdtemp(prefix="iatro-"))
         with timed(f"Starting Spark (log: {'stderr' if _SUBMITTED else home / 'logs' / 'spark.log'})"):
-            return start_spark(home / "logs" / "spark.log", home / "scratch", _SUBMITTED)
+            return start_spark(home / "logs" / "spark.log", home / "scratch", _SUBMITTED, self._s3)
 
     @contextmanager
     def compute(self, spread: Spread) -> Iterator[Result]:

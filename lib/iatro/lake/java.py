@@ -1,4 +1,4 @@
-"""What Spark needs from the machine: a Java runtime and Delta's jars."""
+"""What Spark needs from the machine: a Java runtime, and the jars for Delta and S3."""
 
 import os
 import re
@@ -10,11 +10,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 from iatro.errors import InputError
+from iatro.files.places import cache_folder
 from iatro.progress import say
 
 OLDEST_JAVA = 17
-# Delta's other dependencies are older copies of jars that Spark ships.
-_KEPT_GROUPS = ("io.delta_", "io.unitycatalog_")
+# The other dependencies are older copies of jars that Spark ships.
+_KEPT_GROUPS = ("io.delta_", "io.unitycatalog_", "org.apache.hadoop_hadoop-aws", "software.amazon.")
 
 
 def require_java() -> None:
@@ -30,12 +31,23 @@ def require_java() -> None:
         raise InputError(f"`{java}` is Java {found[1]}. {advice}")
 
 
-def delta_jars() -> list[Path]:
-    """The jars, fetched on first use into a folder that can be carried to a machine with no network."""
+def jars(s3: bool = False) -> list[Path]:
+    """Fetched on first use, into folders that can be carried to a machine with no network."""
     spark = ".".join(version("pyspark").split(".")[:2])
-    coordinate = f"io.delta:delta-spark_{spark}_2.13:{version('delta-spark')}"
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "iatro" / "jars"
-    folder = Path(os.environ.get("IATRO_JARS") or cache).absolute() / coordinate.replace(":", "_")
+    delta = _cached(f"io.delta:delta-spark_{spark}_2.13:{version('delta-spark')}")
+    return delta + _cached(f"org.apache.hadoop:hadoop-aws:{_hadoop_version()}") if s3 else delta
+
+
+def _hadoop_version() -> str:
+    import pyspark
+
+    [jar] = Path(pyspark.__file__).parent.glob("jars/hadoop-client-api-*.jar")
+    return jar.stem.removeprefix("hadoop-client-api-")
+
+
+def _cached(coordinate: str) -> list[Path]:
+    cache = Path(os.environ.get("IATRO_JARS") or cache_folder() / "jars")
+    folder = cache.absolute() / coordinate.replace(":", "_")
     if not folder.is_dir():
         _fetch(coordinate, folder)
     return sorted(folder.glob("*.jar"))
@@ -64,7 +76,8 @@ def _fetch(coordinate: str, folder: Path) -> None:
         if done.returncode:
             raise InputError(
                 f"Could not fetch {coordinate}. Set DEFAULT_ARTIFACT_REPOSITORY to your Maven mirror, or run "
-                f"`iatro jars` on a connected machine and copy the folder that it names into {folder.parent}."
+                f"`iatro jars` (with --s3 for S3) on a connected machine and copy the folders that it names "
+                f"into {folder.parent}."
             )
         for jar in (scratch / "jars").glob("*.jar"):
             if jar.name.startswith(_KEPT_GROUPS):

@@ -1,13 +1,13 @@
 """The lake as a run in progress sees it: the last finished run, and what this one has written since."""
 
-import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from iatro.errors import LakeBusyError
+from iatro.files.places import remove
 from iatro.lake import delta
 from iatro.lake.digest import Digest
 from iatro.lake.engine import Engine, InMemory, Result
@@ -22,9 +22,12 @@ _ROWS_A_BATCH = 1_000_000
 
 
 class Lake(Snapshot):
-    def __init__(self, root: Path, manifest: Manifest, engine: Engine) -> None:
+    def __init__(
+        self, root: Path, manifest: Manifest, engine: Engine, check_lock: Callable[[], None]
+    ) -> None:
         super().__init__(root, manifest)
         self.compute = engine.compute
+        self.check_lock = check_lock
         self.pending_notes: list[str] = []
         self.readable: Collection[str] = TABLES
 
@@ -68,6 +71,7 @@ class Lake(Snapshot):
 
     def _save(self, name: str, result: Result, mode: delta.Mode, digest: Digest) -> None:
         path, table = self.path(name), TABLES[name]
+        self.check_lock()
         if mode == "append":
             delta.roll_back(path, self.pins()[name].version)
         before = delta.prepare(path, table)
@@ -80,8 +84,9 @@ class Lake(Snapshot):
 
     def new_folder(self, kind: str) -> Path:
         folder = self.home / "runs" / f"{self.manifest.run:08d}" / kind
+        self.check_lock()
         # A run that died under this number may have left one.
-        shutil.rmtree(folder, ignore_errors=True)
+        remove(folder)
         folder.mkdir(parents=True)
         self.shelf.folders[kind] = folder.relative_to(self.root).as_posix()
         return folder

@@ -1,12 +1,12 @@
 """What a finished run publishes. Readers see the lake only through one of these."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field
 
-from iatro.errors import InputError
+from iatro.errors import InputError, LakeBusyError
+from iatro.files.places import create_whole
 from iatro.lake.digest import Digest
 from iatro.sources.deliveries import Register
 
@@ -78,13 +78,7 @@ def read_manifest(root: Path, run: int | None = None) -> Manifest:
 
 
 def publish(root: Path, manifest: Manifest) -> None:
-    """Create the manifest whole or not at all, and never over another."""
-    path = manifest_path(root, manifest.run)
-    draft = path.with_name(".draft")
-    draft.unlink(missing_ok=True)
-    draft.write_text(manifest.model_dump_json(), encoding="utf-8")
-    # After a power cut, a manifest must not name data that never reached the disk.
-    os.sync()
-    path.hardlink_to(draft)
-    draft.unlink()
-    os.sync()
+    try:
+        create_whole(manifest_path(root, manifest.run), manifest.model_dump_json().encode())
+    except FileExistsError:
+        raise LakeBusyError(f"{root}: another iatro finished run {manifest.run} first") from None

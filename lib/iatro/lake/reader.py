@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from iatro.errors import InputError
+from iatro.files.places import on_s3, spark_address
 from iatro.lake.manifest import read_manifest
 from iatro.lake.snapshot import Snapshot
 from iatro_schemas.catalogue import SOURCE_TABLES, STUDY_TABLES, TABLES
@@ -96,7 +97,10 @@ class Reader(Snapshot):
         names = {*self.named_in(query), *(self.tables if _LISTS_TABLES.search(query) else ())}
         files = {name: [str(file) for file in self.files(name)] for name in names}
         for name, its_files in files.items():
-            if its_files:
+            if on_s3(self.root):
+                # DuckDB would have to download an extension to read S3 itself.
+                database.register(name, self.scan(name))
+            elif its_files:
                 database.read_parquet(list(map(glob.escape, its_files)), hive_partitioning=False).create_view(
                     name
                 )
@@ -121,7 +125,7 @@ class Reader(Snapshot):
 
     def spark_views(self) -> list[str]:
         """Spark SQL that gives each table its bare name, pinned to this run."""
-        paths = {name: str(self.path(name)).replace("`", "``") for name in self.tables}
+        paths = {name: spark_address(self.path(name)).replace("`", "``") for name in self.tables}
         return [
             f"CREATE OR REPLACE TEMPORARY VIEW {name} AS "
             f"SELECT * FROM delta.`{path}` VERSION AS OF {self.pins()[name].version}"

@@ -10,13 +10,13 @@ from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
 from iatro.errors import InputError
-from iatro.lake.java import delta_jars, require_java, spark_environment
+from iatro.lake.java import jars, require_java, spark_environment
 from iatro.settings.section import CONF
 
 _THREAD_COUNTS = ("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
-def start_spark(log: Path, scratch: Path, submitted: bool) -> SparkSession:
+def start_spark(log: Path, scratch: Path, submitted: bool, s3: bool) -> SparkSession:
     if session := SparkSession.getActiveSession():
         return session
     if submitted:
@@ -24,21 +24,22 @@ def start_spark(log: Path, scratch: Path, submitted: bool) -> SparkSession:
         SparkContext._ensure_initialized()
         conf = SparkConf()
     else:
-        conf = _launch_embedded(log, scratch)
+        conf = _launch_embedded(log, scratch, s3)
     is_local = (conf.get("spark.master") or "local").startswith("local")
-    for key, value in (_read_conf("common") | (_read_conf("laptop") if is_local else {})).items():
+    defaults = _read_conf("common") | (_read_conf("laptop") if is_local else {}) | (_s3_conf() if s3 else {})
+    for key, value in defaults.items():
         conf.setIfMissing(key, value)
     for variable in _THREAD_COUNTS:
         conf.setIfMissing(f"spark.executorEnv.{variable}", conf.get("spark.task.cpus") or "1")
     context = SparkContext(appName="iatro", conf=conf.setIfMissing("spark.log.level", "WARN"))
-    _require_delta(context)
+    _require_jars(context, s3)
     return SparkSession(context)
 
 
-def _launch_embedded(log: Path, scratch: Path) -> SparkConf:
+def _launch_embedded(log: Path, scratch: Path, s3: bool) -> SparkConf:
     require_java()
     settings = _read_conf("laptop") | {
-        "spark.driver.extraClassPath": os.pathsep.join(map(str, delta_jars())),
+        "spark.driver.extraClassPath": os.pathsep.join(map(str, jars(s3))),
         "spark.local.dir": str(scratch),
     }
     # A killed run leaves its spill files.
@@ -58,9 +59,23 @@ def _read_conf(name: str) -> dict[str, str]:
     return {key: value for key, value in pairs}  # noqa: C416
 
 
-def _require_delta(context: SparkContext) -> None:
+def _s3_conf() -> dict[str, str]:
+    """Hadoop reads the keys from the environment, so they stay out of Spark's settings."""
+    from iatro.files.s3 import endpoint, region
+
+    conf = {"spark.hadoop.fs.s3a.endpoint.region": region()}
+    if address := endpoint():
+        conf |= {"spark.hadoop.fs.s3a.endpoint": address, "spark.hadoop.fs.s3a.path.style.access": "true"}
+    return conf
+
+
+def _require_jars(context: SparkContext, s3: bool) -> None:
     assert context._jvm is not None
+    loader = context._jvm.Thread.currentThread().getContextClassLoader()
     try:
-        context._jvm.Thread.currentThread().getContextClassLoader().loadClass("io.delta.tables.DeltaTable")
+        loader.loadClass("io.delta.tables.DeltaTable")
+        if s3:
+            loader.loadClass("org.apache.hadoop.fs.s3a.S3AFileSystem")
     except Py4JError:
-        raise InputError('Spark has no Delta jars: give spark-submit --jars "$(iatro jars)"') from None
+        command = "iatro jars --s3" if s3 else "iatro jars"
+        raise InputError(f'Spark lacks jars: give spark-submit --jars "$({command})"') from None

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from iatro.errors import InputError
+from iatro.files.places import cache_folder, on_s3, storage_options
 from iatro.lake import delta
 from iatro.lake.manifest import Manifest, Pin, Shelf
 from iatro_schemas.catalogue import SOURCE_TABLES, STUDY_TABLES, TABLES
@@ -51,9 +52,24 @@ class Snapshot:
 
 
 def scan_files(name: str, files: list[Path]) -> pl.LazyFrame:
-    return (
-        pl.scan_parquet(files, glob=False, hive_partitioning=False) if files else TABLES[name].empty().lazy()
+    if not files:
+        return TABLES[name].empty().lazy()
+    return pl.scan_parquet(
+        list(map(str, files)),
+        glob=False,
+        hive_partitioning=False,
+        storage_options=storage_options(files[0]),
+        credential_provider=None,
     )
+
+
+def working_folder(root: Path) -> Path:
+    """For Spark's log and spill files, which may hold claims and need a local disk."""
+    if not on_s3(root):
+        return root
+    lakes = cache_folder() / "lakes"
+    lakes.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return lakes / hashlib.sha256(f"{root} {root.options()}".encode()).hexdigest()[:16]
 
 
 def study_folder(root: Path, name: str) -> Path:

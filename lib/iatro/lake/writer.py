@@ -1,23 +1,22 @@
 """One writer at a time, who publishes once."""
 
-import fcntl
 import json
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from filecmp import cmp
 from importlib.metadata import version
 from pathlib import Path
 
 import polars as pl
 
-from iatro.errors import InputError, LakeBusyError
+from iatro.errors import InputError
+from iatro.files.places import on_s3, remove
 from iatro.lake import delta
 from iatro.lake.engine import Engine
 from iatro.lake.lake import Lake
+from iatro.lake.lock import locked
 from iatro.lake.manifest import Manifest, finished_runs, publish, read_manifest
-from iatro.lake.snapshot import study_folder
+from iatro.lake.snapshot import study_folder, working_folder
 from iatro.lake.vacuum import complete_erasure, pinned_paths
 
 _PACKAGES = (
@@ -42,17 +41,13 @@ def writing(root: Path, create: bool = False, spark: bool | None = None) -> Iter
         _create(root)
     else:
         read_manifest(root)
-    # The system frees the lock when its holder dies, so a killed run leaves nothing to clean up.
-    with (root / "writer.lock").open("ab") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise LakeBusyError(f"{root}: another iatro is writing to it; try again when that ends") from None
+    with locked(root) as check_lock:
         manifest = read_manifest(root) if finished_runs(root) else Manifest()
-        complete_erasure(root, manifest)
+        lake = Lake(root, manifest, Engine(working_folder(root), spark, on_s3(root)), check_lock)
+        complete_erasure(lake)
         show_reports(root, manifest)
         manifest.run += 1
-        yield Lake(root, manifest, Engine(root, spark))
+        yield lake
 
 
 def _create(root: Path) -> None:
@@ -61,6 +56,12 @@ def _create(root: Path) -> None:
     # Asked again after the listing, since a second run may be making the lake at this moment.
     if root.exists() and (not root.is_dir() or any(root.iterdir())) and not (root / "manifests").is_dir():
         raise InputError(f"{root}: not a lake and not empty; give a new folder")
+    if on_s3(root):
+        if set(str(root)) & set("#?%\\"):
+            raise InputError(f"{root}: Delta cannot take #, ?, % or \\ in a lake's address")
+        # A folder exists only while something lies in it.
+        (root / "manifests" / ".keep").write_bytes(b"")
+        return
     root.mkdir(parents=True, exist_ok=True)
     root.chmod(root.stat().st_mode & ~0o007)
     (root / "manifests").mkdir(exist_ok=True)
@@ -69,6 +70,7 @@ def _create(root: Path) -> None:
 def finish(lake: Lake, command: str, stages: Sequence[str], settings: str | None = None) -> None:
     """Record what made this run, and make it the one that readers see."""
     manifest = lake.manifest
+    lake.check_lock()
     for path, pin in pinned_paths(lake.root, manifest).items():
         pin.version = delta.roll_back(path, pin.version)
     manifest.finished = datetime.now(UTC).isoformat(timespec="seconds")
@@ -84,8 +86,9 @@ def finish(lake: Lake, command: str, stages: Sequence[str], settings: str | None
         "packages": json.dumps({package: version(package) for package in _PACKAGES}),
     }
     lake.append("runs", pl.DataFrame([row]))
+    lake.check_lock()
     publish(lake.root, manifest)
-    complete_erasure(lake.root, manifest)
+    complete_erasure(lake)
     show_reports(lake.root, manifest)
 
 
@@ -95,10 +98,13 @@ def show_reports(root: Path, manifest: Manifest) -> None:
         if "report" not in shelf.folders:
             continue
         source, home = root / shelf.folders["report"], study_folder(root, name)
-        page = home / "report.html"
-        if page.exists() and cmp(source / page.name, page, shallow=False):
+        page, draft = home / "report.html", home / ".report.html"
+        content = (source / page.name).read_bytes()
+        if page.is_file() and page.read_bytes() == content:
             continue
-        for files in filter(Path.is_dir, source.iterdir()):
-            shutil.rmtree(home / files.name, ignore_errors=True)
-            shutil.copytree(files, home / files.name)
-        shutil.copyfile(source / page.name, home / ".report.html").replace(page)
+        remove(home / "report_files")
+        (home / "report_files").mkdir()
+        for file in source.glob("report_files/*"):
+            (home / "report_files" / file.name).write_bytes(file.read_bytes())
+        draft.write_bytes(content)
+        draft.replace(page)

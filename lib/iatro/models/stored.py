@@ -10,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 
 from iatro.design.inputs import Feature
 from iatro.errors import InputError
+from iatro.files.places import local_copy
 from iatro.models.bigru import Architecture, BiGru
 from iatro.models.training import seeded
 
@@ -39,7 +40,8 @@ class StoredModel:
     def load(cls, folder: Path) -> Self:
         path = folder / FILE_NAME
         try:
-            return cls._read(path)
+            with local_copy(path) as copy:
+                return cls._read(copy)
         except (OSError, SafetensorError, ValueError, LookupError, TypeError, RuntimeError) as error:
             raise InputError(f"{path}: not a readable iatro model ({error})") from error
 

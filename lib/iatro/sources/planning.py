@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from iatro.errors import InputError
+from iatro.files.places import stamp
 from iatro.sources.deliveries import DeliveredFile, Delivery, Register, files_of
 from iatro.sources.discovery import Folder
 from iatro.sources.plain.layouts import plain_layout
@@ -23,12 +24,6 @@ class Plan:
     """By folder."""
     withdrawn: list[Path] = field(default_factory=list)
     """Files that still lie where they were withdrawn from."""
-
-
-def stamp(path: Path) -> str:
-    """Changes whenever the content may have: a copy can keep the size and date, but not the change time."""
-    found = path.stat()
-    return f"{found.st_size}/{found.st_mtime_ns}/{found.st_ctime_ns}"
 
 
 def digest_file(path: Path) -> Iterator[dict[str, pl.DataFrame]]:

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import polars as pl
 
 from iatro.errors import InputError
+from iatro.files.places import place, stamp
 from iatro.files.spelling import USUAL, Spelling
 from iatro.sources.deliveries import DeliveredFile, Delivery
 from iatro.sources.discovery import layout_named
 from iatro.sources.erasing import erase
 from iatro.sources.forgotten import Forgotten
 from iatro.sources.parsing import parse_file
-from iatro.sources.planning import stamp
 from iatro_schemas.catalogue import SOURCE_TABLES
 from iatro_schemas.ledger import REJECTS
 
@@ -40,7 +39,7 @@ def nothing_parsed() -> Frames:
 
 def parse(file: DeliveredFile, hashed_at: str, spelling: Spelling) -> Iterator[Frames]:
     """A failure is a row of `read`, so that it stops no other delivery."""
-    path, layout, rows, failure = Path(file.path), layout_named(file.kind), 0, None
+    path, layout, rows, failure = place(file.path), layout_named(file.kind), 0, None
     assert layout is not None
     try:
         for lines, rejects in parse_file(path, file.id, layout, spelling):
