@@ -12,6 +12,7 @@ from pathlib import Path
 import polars as pl
 from pyspark.sql import SparkSession
 
+from iatro.files.places import spark_address
 from iatro.lake import delta
 
 
@@ -29,7 +30,7 @@ def commit(spark: SparkSession, path: Path, added: Sequence[str], mode: delta.Mo
     assert spark._jvm is not None
     jvm, package = spark._jvm, spark._jvm.org.apache.spark.sql.delta
     # These classes are not delta-spark's public API, which is one reason why its version is pinned exactly.
-    transaction = package.DeltaLog.forTable(spark._jsparkSession, str(path)).startTransaction()
+    transaction = package.DeltaLog.forTable(spark._jsparkSession, spark_address(path)).startTransaction()
     replaced = delta.data_files(path, transaction.readVersion()) if mode == "overwrite" else []
     removed = [_action("remove", file, deletionTimestamp=_now()) for file in replaced]
     actions = [package.actions.Action.fromJson(action) for action in (*added, *removed)]
