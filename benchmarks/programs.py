@@ -37,12 +37,12 @@ def usual_spark(scratch):
 
     from pyspark.sql import SparkSession
 
-    from iatro.lake.java import delta_jars, spark_environment
+    from iatro.lake.java import jars, spark_environment
 
     os.environ.update(spark_environment())
     settings = {
         "spark.driver.memory": "8g",
-        "spark.driver.extraClassPath": os.pathsep.join(map(str, delta_jars())),
+        "spark.driver.extraClassPath": os.pathsep.join(map(str, jars())),
         "spark.local.dir": str(scratch),
         "spark.ui.enabled": "false",
         "spark.sql.shuffle.partitions": 8 * os.cpu_count(),

@@ -61,6 +61,7 @@ def test_every_setting_and_study_table_belongs_to_a_stage():
     assert set(Study.model_fields) - {name for stage in computing for name in stage.settings} == {
         "name",
         "simulated",
+        "check",
     }
 
 

@@ -43,7 +43,7 @@ def on_spark(engine, first_run, tmp_path_factory):
 
 def test_spark_gives_the_tables_of_a_run_without_it(on_spark, second_run):
     assert results(on_spark) == results(second_run.lake)
-    assert "Spark" in DeltaTable(on_spark / "tables" / "dispensations").history(1)[0]["engineInfo"]
+    assert "Spark" in next(DeltaTable(on_spark / "tables" / "dispensations").history(1))["engineInfo"]
 
 
 def test_no_log_of_sparks_holds_an_id(on_spark):

@@ -79,6 +79,26 @@ ESTIMATES = (
 )
 
 
+def _refits():
+    def fit(name, atc, ratio, **more):
+        row = estimate("seizures", atc, ratio, 0.01, fit=name, **more)
+        return {column: row.get(column) for column in SCHEMAS["checks"].schema}
+
+    curve = {"outcome": "thyroid_disorder", "atc": LITHIUM, "p_nonlinear": 0.31, "knots": 4}
+    return {
+        "checks": [
+            fit("crude", CLOZAPINE, 1.7),
+            fit("any_use", CLOZAPINE, 1.1, unit_mg_day=None),
+            fit("general_ward", CLOZAPINE, 0.9),
+            fit("psychiatric_ward", CLOZAPINE, 8.88, discordant_sets=9),
+        ],
+        "dose_response": [
+            curve | {"mg_day": mg, "odds_ratio": ratio, "ci_low": ratio**0.8, "ci_high": ratio**1.2}
+            for mg, ratio in ((0, 1), (400, 2.2), (800, 5.5))
+        ],
+    }
+
+
 def _models():
     aucs = {"auc": 0.6412, "auc_low": 0.6, "auc_high": 0.68}
     gain = {"gain": 0.05, "gain_low": 0.02, "gain_high": 0.08}
@@ -136,7 +156,7 @@ def _quality():
 
 def results(settings=None, tables=None, **fields):
     """Every table filled. `tables` replaces some, as frames or rows."""
-    rows = {"attrition": attrition(), "balance": balance(), "odds_ratios": ESTIMATES}
+    rows = only(odds_ratios=ESTIMATES, **_refits())
     rows |= _models() | _explanation() | _quality() | (tables or {})
     frames = {
         name: each if isinstance(each, pl.DataFrame) else table(name, each) for name, each in rows.items()

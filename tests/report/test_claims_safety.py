@@ -85,7 +85,7 @@ def test_what_is_masked_is_in_no_table_figure_or_file(tmp_path):
     hidden = {
         "steps": {8993, 1004, 653},
         "exposed and discordant": {644, 177},
-        "an odds ratio from nine sets": {7.77},
+        "an odds ratio from nine sets": {7.77, 8.88},
         "shares": {0.996, 99.6, 996, 0.007, 0.003},
         "disorders that five people share": {383, 622, 0.383, 0.622},
         "the terms of a sensitivity": {93, 7 / 93},

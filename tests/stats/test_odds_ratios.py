@@ -13,7 +13,8 @@ from models.matched import LOG_ODDS_PER_MG, MemoryLake, atc, matched_tables, stu
 OUTCOMES = ["pneumonia", "seizures"]
 SUBJECT = ["person_id", "index_date"]
 DAYS = ["days_1_30", "days_31_90", "days_91_180"]
-UNCAPPED = {"odds_ratios": {"dose_cap_quantile": 1}}
+AS_PEERS_FIT = {"dose_cap_quantile": 1, "reduce_bias": False}
+UNCAPPED = {"odds_ratios": AS_PEERS_FIT}
 
 
 def estimated(tables, **sections):
@@ -61,7 +62,7 @@ def test_planted_effects_are_found_on_their_own_outcome_alone(tables):
 def test_the_all_model_equals_statsmodels_on_the_outcomes_own_sets(small, adjusted):
     lake = estimated(
         small,
-        odds_ratios={"dose_cap_quantile": 1, "adjust_for_hospital_days": adjusted},
+        odds_ratios=AS_PEERS_FIT | {"adjust_for_hospital_days": adjusted},
         substances={atc(1): {"unit_mg_day": 10}},
     )
     sets = small["matched_sets"].filter(outcome="seizures")

@@ -1,6 +1,9 @@
+from functools import partial
+
 from iatro.design.tensors import pooled_sample
 from iatro.explain.attribution import EMPTY, attribution_tasks
 from iatro.explain.importance import importance_tables
+from iatro.lake.gpus import on_assigned_gpu
 from iatro.lake.lake import Lake
 from iatro.lake.spread import Spread
 from iatro.models.stored import StoredModel
@@ -18,7 +21,8 @@ def run(lake: Lake, study: Study) -> None:
     sets, doses, hospital = map(lake.scan, ("matched_sets", "exposure_windows", "hospital_windows"))
     sample = pooled_sample(sets, doses, hospital, study.models.max_sets, study.seed)
     tasks = attribution_tasks(StoredModel.load(lake.folder("model")), sample, study.explanation, study.seed)
-    with lake.compute(Spread.of(tasks, empty=EMPTY, size=sum(task.size for task in tasks))) as result:
+    placed = [partial(on_assigned_gpu, task) for task in tasks]
+    with lake.compute(Spread.of(placed, empty=EMPTY, size=sum(task.size for task in tasks))) as result:
         lake.write("shap_values", result)
         tables = importance_tables(tasks, result.collect("shap_values"), result.collect("cells"))
     for name, frame in tables.items():

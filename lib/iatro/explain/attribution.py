@@ -38,10 +38,9 @@ class Task:
     draws: int
     seed: int
 
-    def __call__(self) -> Iterator[dict[str, pl.DataFrame]]:
-        explainer = Explainer(
-            copy.deepcopy(self.model.network).to(best_device()), self.background, self.draws
-        )
+    def __call__(self, gpu: int | None = None) -> Iterator[dict[str, pl.DataFrame]]:
+        network = copy.deepcopy(self.model.network).to(best_device(gpu))
+        explainer = Explainer(network, self.background, self.draws)
         seeds = subject_seeds(self.subjects, self.seed)
         cells = np.zeros((len(self.model.outcomes), self.inputs.monthly_features, self.inputs.months))
         pieces = []

@@ -1,9 +1,16 @@
 """The GPU that Spark gives a task."""
 
 import sys
+from collections.abc import Callable, Iterable
+
+from iatro.lake.spread import Frames
 
 
-def assigned_gpu() -> int | None:
+def on_assigned_gpu(task: Callable[[int | None], Iterable[Frames]]) -> Iterable[Frames]:
+    return task(_assigned_gpu())
+
+
+def _assigned_gpu() -> int | None:
     """None outside a Spark task, and in one that asked for no GPU."""
     if "pyspark" not in sys.modules:
         return None

@@ -50,8 +50,8 @@ class Curve:
         return len(self.train_loss) - 1 - self.best_epoch
 
 
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+def best_device(gpu: int | None = None) -> torch.device:
+    return torch.device("cuda", gpu) if torch.cuda.is_available() else torch.device("cpu")
 
 
 @contextmanager

@@ -40,11 +40,13 @@ def with_truth(odds_ratios: pl.DataFrame, effects: pl.DataFrame) -> pl.DataFrame
 
 def estimate_scores(estimates: pl.DataFrame) -> pl.DataFrame:
     """One row for each population's fit, and one column a measure."""
-    by_timing = {
-        f"{timing}_{name}": measure.filter(pl.col("timing") == timing).mean()
-        for timing in estimates["timing"].drop_nulls().unique().sort()
-        for name, measure in (("bias", _BIAS), ("coverage", _COVERED))
-    }
+    by_timing = {}
+    for timing in estimates["timing"].drop_nulls().unique().sort():
+        own = pl.col("timing") == timing
+        # Weighted by the truth's size, or the noise of one weak effect would swamp the rest.
+        weight = pl.col("truth").abs().filter(own)
+        by_timing[f"{timing}_bias"] = (_BIAS.filter(own) * weight).sum() / weight.sum()
+        by_timing[f"{timing}_coverage"] = _COVERED.filter(own).mean()
     harmless_p = pl.col("p_value").filter("harmless")
     return estimates.group_by(*POPULATION, *FIT, maintain_order=True).agg(
         **by_timing,

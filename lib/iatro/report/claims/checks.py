@@ -8,7 +8,6 @@ from iatro.report.claims.forest import add_pair_forests
 from iatro.report.claims.results import Related, Results
 from iatro.report.claims.survival import FITS, INTERVAL, PAIR, label, survival
 from iatro.report.claims.wording import (
-    counted,
     differences,
     drug,
     listed,
@@ -160,6 +159,6 @@ def _add_negative_controls(page: Page, results: Results, other: Related) -> None
         "negative_controls",
         pl.DataFrame(counts),
         "Associations where there should be none",
-        f"{counted(len(false), 'finding')}, which point to bias: {'; '.join(false)}." if false else "",
+        f"These findings point to bias: {'; '.join(false)}." if false else "",
         data=rows.select(*PAIR, *INTERVAL, "p_value", "q_value").sort(PAIR),
     )
