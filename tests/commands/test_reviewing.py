@@ -25,7 +25,7 @@ explanation.draws = 10
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reviewed") / "made"
-    iatro("simulate", folder, "--persons", 4_000, "--years", 3, "--format", "plain")
+    iatro("simulate", folder, "--persons", 10_000, "--years", 3, "--format", "plain")
     (folder / "main.toml").write_text(STUDY)
     iatro("init", folder / "checks", "--like", "checks", "--base", folder / "main.toml")
     iatro("ingest", folder / "extract", "--lake", folder / "lake")
@@ -96,6 +96,7 @@ def test_a_second_study_needs_only_its_file(tmp_path):
     study = ("--study", tmp_path / "bleeding.toml", "--until", "estimate")
     iatro("run", tmp_path / "made" / "extract", "--lake", tmp_path / "lake", *study)
     lake = open_lake(tmp_path / "lake")
-    assert lake.read("matched_sets").filter("is_case")["age"].min() >= 75
+    # Those who are 75 at admission may be 74 at the window's start, where `age` is taken.
+    assert lake.read("matched_sets").filter("is_case")["age"].min() in (74, 75)
     row = lake.read("odds_ratios").filter(outcome="any", atc="B01AF01")
     assert row["ci_low"].item() > 1

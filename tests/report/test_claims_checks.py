@@ -67,7 +67,7 @@ def test_negative_controls_name_their_false_findings(report):
 
 
 def test_a_curve_is_drawn_where_there_is_one(report):
-    assert "p = 0.31" in report.drawn("dose_response")
+    assert "p = 0.310" in report.drawn("dose_response")
     assert "for a curve of: clozapine and seizures or diazepam and seizures" in report.text
 
 

@@ -76,6 +76,7 @@ def test_every_figure_has_its_svg_and_csv_and_every_link_a_file(report):
     assert figures == {
         *("forest", "flowchart", "odds_ratios", "top10_odds_ratios", "model_comparison", "training_curve"),
         *("importance_by_feature", "importance_by_level", "importance_by_month", "volumes"),
+        *("checks", "dose_response"),
     }
     assert figures < {path.stem for path in report.files.glob("*.csv")}
     linked = {link for link in report.links if not link.startswith(("#", "data:"))}

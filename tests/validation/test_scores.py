@@ -50,7 +50,8 @@ def test_bias_and_coverage_are_in_the_estimates_own_unit():
             estimate("rash", "C", 2.0, 1.5, 3.0, 0.001),
         )
     ).to_dicts()
-    assert (scores["acute_bias"], scores["cumulative_bias"]) == pytest.approx((0.5, -0.5))
+    # In units of log 2, the acute estimates add up to 2 + 2, and their truths to 2 + 1.
+    assert (scores["acute_bias"], scores["cumulative_bias"]) == pytest.approx((1 / 3, -0.5))
     assert (scores["acute_coverage"], scores["cumulative_coverage"]) == (0.5, 0)
     assert (scores["planted_estimated"], scores["planted_found"]) == (3, 2)
 

@@ -9,4 +9,4 @@ if __name__ == "__main__":
     sys.path[:] = [entry for entry in sys.path if not entry.endswith((".zip", ".jar"))]
     from pyspark.daemon import manager
 
-    manager()  # type: ignore[no-untyped-call]
+    manager()

@@ -51,7 +51,9 @@ class Curve:
 
 
 def best_device(gpu: int | None = None) -> torch.device:
-    return torch.device("cuda", gpu) if torch.cuda.is_available() else torch.device("cpu")
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    return torch.device("cuda" if gpu is None else f"cuda:{gpu}")
 
 
 @contextmanager

@@ -30,7 +30,8 @@ class Population:
         """Write to `folder` the plain Parquet files that `iatro simulate` would."""
         extract = Extract(scenario, Layout("plain", "parquet"), schedule(scenario, 1), folder)
         extract.prepare()
-        doses, risks = [], []
+        doses: list[pl.DataFrame] = []
+        risks: list[pl.DataFrame] = []
         for part in extract.parts():
             blocks = [Block(scenario, number) for number in part]
             extract.save(paperwork_of(blocks), part)

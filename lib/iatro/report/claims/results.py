@@ -43,7 +43,7 @@ class Related:
 
     @property
     def kind(self) -> str | None:
-        return self.study.check and self.study.check.kind
+        return self.study.check.kind if self.study.check else None
 
 
 @dataclass(frozen=True)
