@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: setup demo test lint test-slow bench docs lock
+.PHONY: setup demo test lint test-slow test-cluster notebooks bench docs lock
 
 setup: $(INSTALLED)
 	@$(BIN)/iatro jars > /dev/null
@@ -28,6 +28,13 @@ lint: $(INSTALLED)
 
 test-slow: setup
 	$(BIN)/pytest -m slow
+
+test-cluster: setup
+	$(BIN)/pytest -m slow tests/cluster
+
+notebooks: setup
+	$(BIN)/iatro demo
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest --nbmake --nbmake-timeout 900 notebooks
 
 bench: setup
 	for name in ingest doses matching bigru search attribution logit refresh; do \
