@@ -106,7 +106,7 @@ def _in_words(row: Row) -> tuple[Strong, str]:
     return (
         Strong(f"{capital(row['drug'])} and {spaced(row['outcome'])}"),
         f": {ratio(row['odds_ratio'])} times the odds for each {dose(row['unit_mg_day'])} a day "
-        f"(95% interval {low} to {high}{'; Firth’s estimate' * (row['status'] == 'separated')})."
+        f"(95% interval {low} to {high}{'; by profile likelihood' * (row['status'] == 'separated')})."
         + " The drug is also given for this event."
         * bool(row["is_indication"]),
     )
@@ -178,7 +178,7 @@ def _add_table(page: Page, results: Results, found: pl.DataFrame) -> None:
         f"model. SHAP agrees if the drug is among the network’s {TOP_FEATURES} strongest inputs for the "
         "event, in the same direction. The months that matter hold half of the drug’s importance; an even "
         f"spread needs {-(-results.study.window_months // 2)}."
-        + " * Firth’s estimate: the dose separates cases from controls." * ("separated" in found["status"])
+        + " * The dose separates cases from controls without exception." * ("separated" in found["status"])
         + _INDICATED * bool(found["is_indication"].any()),
         data=found,
         remarks=found["checks"].to_list(),
