@@ -118,9 +118,7 @@ def test_a_worker_killed_mid_stage_changes_no_table(cluster, made, tmp_path):
     study = ("--lake", tmp_path / "lake", "--study", made / "study.toml")
     with cluster.submit("run", made / "extract", *study) as driver:
         wait_until(
-            lambda: (
-                driver.poll() is not None or ("cohort took" in cluster.said() and cluster.is_busy("second"))
-            )
+            lambda: driver.poll() is not None or ("\ndoses" in cluster.said() and cluster.is_busy("second"))
         )
         kill(cluster.workers["second"])
         cluster.finish(driver)

@@ -40,6 +40,7 @@ def test_it_opens_with_the_findings_in_words(report):
         "Clozapine and seizures: 1.60 times the odds for each 100 mg a day (95% interval 1.28 to 2.00).",
         "Diazepam and seizures: 0.40 times the odds for each 100 mg a day (95% interval 0.32 to 0.50; Firth",
         "In 1 finding, a higher dose goes with lower odds.",
+        "Lower odds need not mean protection",
         "Found only with all events pooled: quetiapine, 1.20 (0.96 to 1.50) for each 100 mg a day.",
         "mean AUC of 0.64 (0.60 to 0.68); seeing the doses adds 0.05 (0.02 to 0.08)",
     ]

@@ -36,6 +36,10 @@ _STRONGEST = 3
 _MOST_PLOTTED = 40
 _PLOTTED_WITHOUT_FINDINGS = 10
 _RATE = f"a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}"
+_CROWDED_CONTROLS = (
+    "Lower odds need not mean protection: a drug that brings people to hospital for other reasons crowds the "
+    "controls with its users. The cohort-controls check tells the two apart."
+)
 _INDICATED = " † The drug also treats this event or its first signs, which may explain the finding."
 _CAUTION = (
     "These are associations, not proof of cause: the illness that a drug is given for can bring the event "
@@ -117,6 +121,11 @@ def _context(results: Results, found: pl.DataFrame) -> list[str]:
     rows, sentences = estimates(results).drop_nulls("odds_ratio"), []
     if lower := found.filter(pl.col("odds_ratio") < 1).height:
         sentences.append(f"In {counted(lower, 'finding')}, a higher dose goes with lower odds.")
+    if (
+        results.study.matching.controls != "cohort"
+        and rows.filter(IS_FINDING, pl.col("odds_ratio") < 1).height
+    ):
+        sentences.append(_CROWDED_CONTROLS)
     if failed := survival(results).filter(verdict=FAILED).select(PAIR).n_unique():
         sentences.append(f"{counted(failed, 'finding')} failed a check.")
     if stale := [printable(each.study.name) for each in results.checks if each.stale]:
