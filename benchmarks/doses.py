@@ -21,7 +21,7 @@ WITH lines AS (
     SELECT person_id, atc, day, sum(mg) AS mg, max(CASE WHEN mg > 0 THEN supply_days END) AS supply
     FROM lines GROUP BY ALL HAVING sum(mg) > 1e-6
 ), neighbours AS (
-    SELECT *, lead(day) OVER w - day AS gap,
+    SELECT *, (lead(day) OVER w) - day AS gap,
         lag(day) OVER w AS d1, lag(day, 2) OVER w AS d2, lag(day, 3) OVER w AS d3
     FROM purchases WINDOW w AS (PARTITION BY person_id, atc ORDER BY day)
 ), spans AS (

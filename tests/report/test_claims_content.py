@@ -38,7 +38,7 @@ def test_it_opens_with_the_findings_in_words(report):
         "Of the 4 drug-event pairs tested, 3 stand out at a false discovery rate of 5%.",
         "Lithium and thyroid disorder: 2.40 times the odds for each 400 mg a day (95% interval 1.92 to 3.00)",
         "Clozapine and seizures: 1.60 times the odds for each 100 mg a day (95% interval 1.28 to 2.00).",
-        "Diazepam and seizures: 0.40 times the odds for each 100 mg a day (95% interval 0.32 to 0.50; Firth",
+        "Diazepam and seizures: 0.40 times the odds for each 100 mg a day (95% interval 0.32 to 0.50; by profile",
         "In 1 finding, a higher dose goes with lower odds.",
         "Lower odds need not mean protection",
         "Found only with all events pooled: quetiapine, 1.20 (0.96 to 1.50) for each 100 mg a day.",

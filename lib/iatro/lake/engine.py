@@ -60,8 +60,12 @@ class Engine:
 
     @cached_property
     def spark(self) -> "SparkSession":
+        from pyspark.sql import SparkSession
+
         from iatro.lake.session import start_spark
 
+        if session := SparkSession.getActiveSession():
+            return session
         home = self._home or Path(tempfile.mkdtemp(prefix="iatro-"))
         with timed(f"Starting Spark (log: {'stderr' if _SUBMITTED else home / 'logs' / 'spark.log'})"):
             return start_spark(home / "logs" / "spark.log", home / "scratch", _SUBMITTED, self._s3)

@@ -17,8 +17,6 @@ _THREAD_COUNTS = ("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS
 
 
 def start_spark(log: Path, scratch: Path, submitted: bool, s3: bool) -> SparkSession:
-    if session := SparkSession.getActiveSession():
-        return session
     if submitted:
         # Only a connection to the JVM shows what spark-submit was given.
         SparkContext._ensure_initialized()

@@ -216,5 +216,7 @@ def _agreement(row: Row) -> str:
     if rank is None:
         return MISSING
     if rank > TOP_FEATURES or direction is None:
-        return f"no, rank {rank}"
-    return f"{'yes' if (direction > 0) == (row['odds_ratio'] > 1) else 'opposite'}, rank {rank}"
+        return f"no, rank\N{NO-BREAK SPACE}{rank}"
+    return (
+        f"{'yes' if (direction > 0) == (row['odds_ratio'] > 1) else 'opposite'}, rank\N{NO-BREAK SPACE}{rank}"
+    )

@@ -26,6 +26,12 @@ _DIRECTIONS = {
 }
 _LEVELS = ("None or no", "Low", "Middle", "High or yes")
 _FEATURES_WITH_LEVELS = 5
+_READOUT_CAUTIONS = {
+    "pooled": "The network blurs timing, and its events share one tilt: compare the panels, and read no "
+    "delay from them.",
+    "final": "This network favours the window’s two ends whatever the truth, so a rise at the far end means "
+    "little.",
+}
 
 
 def add_importance(page: Page, results: Results) -> None:
@@ -56,8 +62,8 @@ def add_importance(page: Page, results: Results) -> None:
         "importance_by_month",
         _by_month(results.by_outcome(months)),
         "Importance by month",
-        "Bars: doses and time in hospital. Line: doses alone. Dotted: an even spread. A recurrent network "
-        "can favour the window’s two ends whatever the truth, so a rise at the far end is weak evidence.",
+        "Bars: doses and time in hospital. Line: doses alone. Dotted: an even spread. "
+        + _READOUT_CAUTIONS[results.study.models.readout],
         data=months,
     )
     _add_summary(page, results, results["shap_summary"].filter(shown).drop("subjects"))
