@@ -14,11 +14,15 @@ from iatro.settings.design import DesignSettings
 
 EXACT = ["month", "ward", "sex", "disorders", "comorbidities", "charlson", "age"]
 # R times its own matching, so that its start and its reading of the file do not count.
+# Dropping the strata that lack a case or a control first makes MatchIt many times faster.
 R_PROGRAM = """
 d <- read.csv(commandArgs(TRUE)[1])
 loadNamespace("MatchIt") -> matchit
-exact <- reformulate(setdiff(names(d), "events"))
-t <- system.time(m <- MatchIt::matchit(events ~ age, d, distance = runif(nrow(d)), exact = exact))
+t <- system.time({
+    d$stratum <- as.integer(factor(do.call(paste, d[names(d) != "events"])))
+    d <- d[d$stratum %in% intersect(d$stratum[d$events == 1], d$stratum[d$events == 0]), ]
+    m <- MatchIt::matchit(events ~ 1, d, distance = runif(nrow(d)), exact = ~stratum, m.order = "data")
+})
 cat(t[3], t[1] + t[2], sum(!is.na(m$match.matrix)))
 """
 

@@ -26,7 +26,7 @@ RunChoice = Annotated[int | None, Parameter(help="An earlier run to read; by def
 Spark = Annotated[
     bool | None,
     Parameter(
-        negative="--no-spark", help="Always or never use Spark; by default, for work of 128 MB or more."
+        negative="--no-spark", help="Always or never use Spark; by default, for work of 1 GB or more."
     ),
 ]
 Json = Annotated[bool, Parameter(help="Print a summary of the run as JSON, also when it fails.")]

@@ -20,7 +20,8 @@ from iatro_schemas.table import Table
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-IN_PROCESS_BYTES = 128 << 20
+# This much work takes under 4 GB in one process, as embedded Spark would, and a third of the time.
+IN_PROCESS_BYTES = 1 << 30
 # Read before an embedded JVM exists: only spark-submit sets it.
 _SUBMITTED = "PYSPARK_GATEWAY_PORT" in os.environ
 
