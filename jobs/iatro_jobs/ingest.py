@@ -17,7 +17,7 @@ from iatro.sources.deliveries import Delivery, files_of
 from iatro.sources.discovery import Folder, find_folders
 from iatro.sources.ledger import deliveries_table
 from iatro.sources.planning import DIGESTS, digest_file, plan_deliveries
-from iatro.sources.screening import GROUP, Intake, failures_of, nothing_parsed, parse, screen
+from iatro.sources.screening import GROUP, Intake, commonest_last, failures_of, nothing_parsed, parse, screen
 from iatro_schemas.catalogue import SOURCE_TABLES
 
 _EXPANSION = {".csv": 1, ".tsv": 1, ".txt": 1, ".sas7bdat": 1}
@@ -102,8 +102,17 @@ def _store(lake: Lake, deliveries: list[Delivery], result: Result, rows: dict[in
             file.rows = rows[file.id]
         total = sum(file.rows for file in delivery.files)
         say(f"  Delivery {delivery.number}, {delivery.name}: {total:,} rows")
+    _mention_rejects(deliveries, result.collect("faults"))
     count_erased(lake, result)
     lake.write("deliveries", deliveries_table(lake.manifest.inputs))
+
+
+def _mention_rejects(deliveries: list[Delivery], faults: pl.DataFrame) -> None:
+    if len(faults):
+        file_id, reason, line, _ = commonest_last(faults).row(-1)
+        path = next(file.path for file in files_of(deliveries) if file.id == file_id)
+        say(f"  Rejected rows: {faults['rows'].sum():,}, all in the table `rejects`.")
+        say(f"  The commonest fault: {path}: line {line}: {reason}")
 
 
 def count_erased(lake: Lake, result: Result) -> None:

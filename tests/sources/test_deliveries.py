@@ -174,3 +174,12 @@ def test_however_an_extract_is_split_repeated_or_overlapped_the_tables_are_the_s
         for paths in [[folder] for folder in random.sample(folders, deliveries)] if runs else [folders]:
             iatro("ingest", *paths, "--lake", Path(name, "lake"))
         assert contents(Path(name, "lake"), expected) == expected
+
+
+def test_rejects_below_the_limit_are_still_named(incoming, lake):
+    lines = ["c1,A1,2019-03-25,N05AH03,280", "c2,A1,43549,N05AH03,280", "c3,A1,43550,N05AH03,280"]
+    said = iatro(
+        "ingest", deliver(incoming, persons=["A1,F,1980-05-17,"], dispensations=lines), "--lake", lake
+    )
+    assert "Rejected rows: 2," in said.err
+    assert "dispensations.csv: line 3: date: not a date" in said.err

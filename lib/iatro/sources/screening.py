@@ -105,15 +105,17 @@ def failures_of(
     return failures
 
 
+def commonest_last(faults: pl.DataFrame) -> pl.DataFrame:
+    """Each file's faults, with their first line and their number of rows."""
+    totals = faults.group_by("file_id", "reason").agg(pl.min("line"), pl.sum("rows"))
+    return totals.sort("rows", "file_id", "reason")
+
+
 def _too_many_rejects(
     paths: Mapping[int, str], read: pl.DataFrame, faults: pl.DataFrame, share: float
 ) -> str | None:
     """Each file is held to the limit too, or a large sound one would hide a small one that is all wrong."""
-    faults = (
-        faults.group_by("file_id", "reason")
-        .agg(pl.min("line"), pl.sum("rows"))
-        .sort("rows", "file_id", "reason")
-    )
+    faults = commonest_last(faults)
     for ids in [*([file_id] for file_id in paths), list(paths)]:
         its_faults = faults.filter(pl.col("file_id").is_in(ids))
         rejected, rows = its_faults["rows"].sum(), read.filter(pl.col("file_id").is_in(ids))["rows"].sum()
