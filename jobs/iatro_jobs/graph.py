@@ -150,7 +150,7 @@ STAGES = (
     ),
     Stage(
         "report",
-        method=2,
+        method=3,
         reads=(*STUDY_TABLES, *_QUALITY, "deliveries"),
         writes=(),
         settings=tuple(Study.model_fields),

@@ -40,7 +40,9 @@ _CROWDED_CONTROLS = (
     "Lower odds need not mean protection: a drug that brings people to hospital for other reasons crowds the "
     "controls with its users. The cohort-controls check tells the two apart."
 )
-_INDICATED = " † The drug also treats this event or its first signs, which may explain the finding."
+_INDICATED = (
+    " †\N{NO-BREAK SPACE}The drug also treats this event or its first signs, which may explain the finding."
+)
 _CAUTION = (
     "These are associations, not proof of cause: the illness that a drug is given for can bring the event "
     "too. A drug with no finding is not thereby shown to be safe."
@@ -203,7 +205,7 @@ def _cells(row: Row) -> dict[str, str]:
         "Odds ratio (95%\N{NO-BREAK SPACE}interval)": odds_ratio(row) + "*" * (row["status"] == "separated"),
         "q\N{NON-BREAKING HYPHEN}value": probability(row["q_value"]),
         "Exposed cases / controls": f"{spell(row['exposed_cases'])} / {spell(row['exposed_controls'])}",
-        "SHAP agrees": _agreement(row),
+        "SHAP agrees": _agreement(row).replace(" ", "\N{NO-BREAK SPACE}"),
         "Months that matter": MISSING if months is None else f"last {months}",
         "Checks survived": f"{row['checks_survived']} of {row['checks_tested']}"
         if row["checks_tested"]
@@ -216,7 +218,5 @@ def _agreement(row: Row) -> str:
     if rank is None:
         return MISSING
     if rank > TOP_FEATURES or direction is None:
-        return f"no, rank\N{NO-BREAK SPACE}{rank}"
-    return (
-        f"{'yes' if (direction > 0) == (row['odds_ratio'] > 1) else 'opposite'}, rank\N{NO-BREAK SPACE}{rank}"
-    )
+        return f"no, rank {rank}"
+    return f"{'yes' if (direction > 0) == (row['odds_ratio'] > 1) else 'opposite'}, rank {rank}"
