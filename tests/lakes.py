@@ -33,6 +33,14 @@ HEADERS = {
     "conditions": "person_id,icd10,start_date,end_date",
     "dose_overrides": "cip13,mg_per_pack",
 }
+SMALL_STUDY = """
+period.start = 2020-01-01
+outcomes = { constipation = ["K590"], pneumonia = ["J12-J18", "J690"] }
+window.months = 3
+matching = { age_tolerance_years = 10, exact = ["ward"] }
+models = { hidden_sizes = [2], max_epochs = 1, comparators = [], resamples = 20 }
+explanation.draws = 10
+"""
 PACK = "3400935418487"
 OLANZAPINE = f"{PACK};3541848;N05AH03;OLANZAPINE 10 MG CPR 28;10;MG;28"
 ANNA = "NIR-A;1;PERSON-A;2;1980;05;01JAN1600:00:00:00;01/01/2015"

@@ -15,18 +15,10 @@ from cluster.servers import LOOPBACK
 from iatro import open_lake
 from iatro.files.places import place
 from iatro.files.tables import read_table
-from lakes import attempt, contents, deliver, iatro, results, rows, start
+from lakes import SMALL_STUDY, attempt, contents, deliver, iatro, results, rows, start
 
 pytestmark = pytest.mark.xdist_group("s3")
-STUDY = """
-name = "première étude"
-period.start = 2020-01-01
-outcomes = { constipation = ["K590"], pneumonia = ["J12-J18", "J690"] }
-window.months = 3
-matching = { age_tolerance_years = 10, exact = ["ward"] }
-models = { hidden_sizes = [2], max_epochs = 1, comparators = [], resamples = 20 }
-explanation.draws = 10
-"""
+STUDY = f'name = "première étude"{SMALL_STUDY}'
 
 
 @pytest.fixture

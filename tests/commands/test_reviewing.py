@@ -7,19 +7,11 @@ import pytest
 
 from iatro import open_lake
 from iatro.settings.section import CONF
-from lakes import attempt, iatro
+from lakes import SMALL_STUDY, attempt, iatro
 from report.made_up import Report
 
 pytestmark = pytest.mark.xdist_group("reviewing")
-STUDY = """
-name = "main"
-period.start = 2020-01-01
-outcomes = { constipation = ["K590"], pneumonia = ["J12-J18", "J690"] }
-window.months = 3
-matching = { age_tolerance_years = 10, exact = ["ward"] }
-models = { hidden_sizes = [2], max_epochs = 1, comparators = [], resamples = 20 }
-explanation.draws = 10
-"""
+STUDY = f'name = "main"{SMALL_STUDY}'
 
 
 @pytest.fixture(scope="module")

@@ -88,18 +88,10 @@ def _add_balance(page: Page, results: Results, sets: int) -> None:
     # With several controls a case, their shares are weighted and stand for no count.
     paired = study.matching.ratio == 1
     controls = f"Controls (n = {sets:,})" if paired else f"Controls (up to {study.matching.ratio} a case)"
-    rows = [
-        {
-            "Characteristic": _characteristic(row),
-            f"Cases (n = {sets:,})": _value(row, "cases", sets),
-            controls: _value(row, "controls", sets if paired else None),
-            "Standardised difference": number(row["smd"]),
-        }
-        for row in balance.iter_rows(named=True)
-    ]
+    groups = {"cases": (f"Cases (n = {sets:,})", sets), "controls": (controls, sets if paired else None)}
     page.table(
         "characteristics",
-        pl.DataFrame(rows),
+        _side_by_side(balance, groups),
         "Matched cases of any event, and their controls",
         f"A standardised difference within 0.1 of zero is commonly taken as balance. {RULE}",
         data=balance,
@@ -115,21 +107,23 @@ def _add_unmatched(page: Page, results: Results, sets: int) -> None:
         page.paragraph("The cases who found no control are not described, since their number is masked.")
         return
     balance = _masked(rows, {"matched": sets, "unmatched": left}, results.study)
-    shown = [
-        {
-            "Characteristic": _characteristic(row),
-            f"Matched (n = {sets:,})": _value(row, "matched", sets),
-            f"Unmatched (n = {left:,})": _value(row, "unmatched", left),
-            "Standardised difference": number(row["smd"]),
-        }
-        for row in balance.iter_rows(named=True)
-    ]
+    groups = {"matched": (f"Matched (n = {sets:,})", sets), "unmatched": (f"Unmatched (n = {left:,})", left)}
     page.table(
         "unmatched",
-        pl.DataFrame(shown),
+        _side_by_side(balance, groups),
         "Cases of any event who found a control, and those who found none",
         f"The odds ratios speak for people like the matched cases. {RULE}",
         data=balance,
+    )
+
+
+def _side_by_side(balance: pl.DataFrame, groups: Mapping[str, tuple[str, int | None]]) -> pl.DataFrame:
+    """`groups` gives each column its heading and its number of people."""
+    return pl.DataFrame(
+        {"Characteristic": _characteristic(row)}
+        | {heading: _value(row, column, size) for column, (heading, size) in groups.items()}
+        | {"Standardised difference": number(row["smd"])}
+        for row in balance.iter_rows(named=True)
     )
 
 
