@@ -16,7 +16,7 @@ from benchmarks.bigru import CPU, SUBJECTS, Data, iatro_fit, same_losses, stock_
 from benchmarks.harness import agreed, is_quick, measure, report
 
 from iatro.explain.expected_gradients import Explainer
-from iatro.models.training import best_device
+from iatro.models.devices import best_device
 
 
 def check_against_cpu(device):

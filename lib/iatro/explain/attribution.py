@@ -12,8 +12,8 @@ from iatro.design.inputs import Inputs
 from iatro.design.tensors import IS_TEST, SUBJECT, Sample, by_hash, inputs_of
 from iatro.draws import seed_for
 from iatro.explain.expected_gradients import Attributions, Explainer
+from iatro.models.devices import best_device
 from iatro.models.stored import StoredModel
-from iatro.models.training import best_device
 from iatro.settings.models import Explanation
 from iatro_schemas.results import SHAP_VALUES
 

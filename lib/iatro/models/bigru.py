@@ -119,7 +119,7 @@ class BiGru(nn.Module):
         """
         if self.tilt is None:
             return None
-        steps = torch.linspace(-1, 1, self.shape.pooled_months).to(self.tilt)
+        steps = torch.linspace(-1, 1, self.shape.pooled_months, device=self.tilt.device)
         shares = (_TILT_GAIN * self.tilt * steps).softmax(-1)
         return shares.permute(3, 1, 0, 2).flatten(1, 2).unsqueeze(-1)
 

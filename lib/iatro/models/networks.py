@@ -6,8 +6,9 @@ import torch
 from joblib.externals.loky import ProcessPoolExecutor
 
 from iatro.models.bigru import Architecture, BiGru, DeviceInputs
+from iatro.models.devices import best_device
 from iatro.models.folds import Fitted, Problem
-from iatro.models.training import Recipe, best_device, logits_of, seeded, side_by_side, train
+from iatro.models.training import Recipe, logits_of, seeded, side_by_side, train
 from iatro.progress import Ticker
 from iatro.settings.models import Models
 

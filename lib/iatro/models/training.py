@@ -11,13 +11,15 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from iatro.models.devices import Replayed
 from iatro.stats.metrics import auc
 
 # Row numbers in, logits out, shaped as `labels[rows]`. The caller closes over its inputs and their masks:
 # `lambda rows: model(visits[rows], mask[rows])`. With replicas, `rows` has one line for each.
 Forward = Callable[[Tensor], Tensor]
 
-_SCORING_ROWS = 512
+# What the cache holds on a CPU, and what fills a GPU.
+_SCORING_ROWS = {"cpu": 512, "cuda": 8192}
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,6 @@ class Curve:
 
     def epochs_since_best(self) -> int:
         return len(self.train_loss) - 1 - self.best_epoch
-
-
-def best_device(gpu: int | None = None) -> torch.device:
-    if not torch.cuda.is_available():
-        return torch.device("cpu")
-    return torch.device("cuda" if gpu is None else f"cuda:{gpu}")
 
 
 @contextmanager
@@ -99,8 +95,8 @@ def train(
 
 @torch.no_grad()
 def logits_of(forward: Forward, rows: Tensor) -> Tensor:
-    """`forward` over many rows, a cache-sized piece at a time."""
-    pieces = torch.split(rows, _SCORING_ROWS, dim=-1)
+    """`forward` over many rows, a piece at a time."""
+    pieces = torch.split(rows, _SCORING_ROWS[rows.device.type], dim=-1)
     return torch.cat([forward(piece) for piece in pieces], dim=rows.dim() - 1)
 
 
@@ -126,9 +122,16 @@ class _Run:
         self.forward: Forward = lambda rows: forward(rows).reshape(*rows.shape, -1)
         self.prevalence = torch.stack([labels[fold.train].mean(0, keepdim=True) for fold in folds])
         self.validation = side_by_side([fold.validation for fold in folds], labels.device)
+        # A tensor, since a replayed step would keep the number that it was recorded with.
+        self.rate = labels.new_zeros((), dtype=torch.float32 if labels.is_cuda else torch.float64)
         self.optimiser = torch.optim.AdamW(
-            model.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
+            model.parameters(),
+            self.rate,
+            weight_decay=recipe.weight_decay,
+            fused=True,
+            capturable=labels.is_cuda,
         )
+        self.replayed_step = Replayed(self.step)
         self.curves = [Curve() for _ in folds]
         self.best = {name: value.clone() for name, value in model.state_dict().items()}
 
@@ -145,19 +148,20 @@ class _Run:
         """One pass over the training rows; each replica's mean loss."""
         recipe = self.recipe
         decay = (1 + math.cos(math.pi * epoch / recipe.max_epochs)) / 2 if recipe.cosine else 1.0
-        self.optimiser.param_groups[0]["lr"] = recipe.learning_rate * decay
+        self.rate.fill_(recipe.learning_rate * decay)
         shuffled = [fold.train[torch.randperm(len(fold.train)).numpy()] for fold in self.folds]
         order = side_by_side(shuffled, self.labels.device)
         self.model.train()
-        steps = []
         # Batches of near-equal size: a last one of a row or two would get a whole step's say.
-        for rows in order.tensor_split(math.ceil(order.shape[1] / recipe.batch_size), dim=1):
-            loss = self.losses(self.forward(rows), rows).mean((1, 2))
-            self.optimiser.zero_grad()
-            torch.autograd.backward(loss.sum())
-            self.optimiser.step()
-            steps.append(loss.detach())
-        return torch.stack(steps).mean(0).tolist()
+        batches = order.tensor_split(math.ceil(order.shape[1] / recipe.batch_size), dim=1)
+        return torch.stack([self.replayed_step(rows) for rows in batches]).mean(0).tolist()
+
+    def step(self, rows: Tensor) -> Tensor:
+        loss = self.losses(self.forward(rows), rows).mean((1, 2))
+        self.optimiser.zero_grad()
+        torch.autograd.backward(loss.sum())
+        self.optimiser.step()
+        return loss.detach()
 
     def record(self, train_losses: list[float]) -> None:
         self.model.eval()
