@@ -26,10 +26,12 @@ class Data:
         self.folds = [Fold(rows[rows % 5 != fold], rows[rows % 5 == fold]) for fold in range(5)]
 
 
-def untrained(hidden_size=6, replicas=1, dropout=0.1):
+def untrained(hidden_size=6, replicas=1, dropout=0.1, pooled_months=0):
     """At the default size it has 5,681 parameters, the nearest to the paper's."""
     with seeded(1):
-        return BiGru(Architecture(88, 4, 9, hidden_size, replicas, dropout=dropout))
+        return BiGru(
+            Architecture(88, 4, 9, hidden_size, replicas, dropout=dropout, pooled_months=pooled_months)
+        )
 
 
 def iatro_fit(network, data, epochs, device=CPU):

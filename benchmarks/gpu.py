@@ -19,21 +19,41 @@ from iatro.explain.expected_gradients import Explainer
 from iatro.models.devices import best_device
 
 
-def check_against_cpu(device):
+def weights(network):
+    return torch.nn.utils.parameters_to_vector(network.parameters()).detach().cpu().numpy()
+
+
+def explained(network, data):
+    explainer = Explainer(network, data.inputs.take(np.arange(20, len(data.inputs))), draws=200)
+    pieces = explainer.explain(data.inputs.take(np.arange(20)), range(20))
+    return np.concatenate([each.monthly for each in pieces])
+
+
+def distance(found, expected):
+    return np.linalg.norm(found - expected) / np.linalg.norm(expected)
+
+
+def check_against_cpu(device, data, pooled_months):
     """Without dropout, since each kind of device draws its own masks."""
-    data = Data(1280)
-    on_cpu, on_device = untrained(replicas=5, dropout=0), untrained(replicas=5, dropout=0)
+    start, on_cpu, on_device = (
+        untrained(replicas=5, dropout=0, pooled_months=pooled_months) for _ in range(3)
+    )
     expected, found = iatro_fit(on_cpu, data, 3), iatro_fit(on_device, data, 3, device)
-    print("Training:", agreed("relative validation losses", np.abs(found / expected - 1).max(), 1e-4))
+    moves = (weights(each) - weights(start) for each in (on_device, on_cpu))
+    values = explained(copy.deepcopy(on_cpu).to(device), data), explained(on_cpu, data)
+    print(f"Beside the CPU, with the {'pooled' if pooled_months else 'final'} readout, relatively:")
+    print(" ", agreed("validation losses", distance(found, expected), 1e-4))
+    print(" ", agreed("what the weights learnt", distance(*moves), 1e-2))
+    print(" ", agreed("expected gradients", distance(*values), 1e-3))
 
-    def explained(network):
-        explainer = Explainer(network, data.inputs.take(np.arange(20, 1280)), draws=200)
-        pieces = explainer.explain(data.inputs.take(np.arange(20)), range(20))
-        return np.concatenate([each.monthly for each in pieces])
 
-    expected, found = explained(on_cpu), explained(copy.deepcopy(on_cpu).to(device))
-    difference = np.linalg.norm(found - expected) / np.linalg.norm(expected)
-    print("Expected gradients:", agreed("relative values", difference, 1e-3))
+def check_repeats(device, data):
+    first, second = (untrained(replicas=5, pooled_months=18) for _ in range(2))
+    for network in first, second:
+        iatro_fit(network, data, 3, device)
+    print("Twice with one seed:")
+    print(" ", agreed("weights", distance(weights(first), weights(second)), 0))
+    print(" ", agreed("expected gradients", distance(explained(first, data), explained(second, data)), 0))
 
 
 def time_training(device, subjects, epochs):
@@ -49,7 +69,10 @@ def time_training(device, subjects, epochs):
 def main():
     quick, device = is_quick(__doc__), best_device()
     print("NO GPU: the CPU is compared with itself" if device == CPU else torch.cuda.get_device_name(device))
-    check_against_cpu(device)
+    data = Data(1300)  # gives batches of two sizes
+    for pooled_months in 0, 18:
+        check_against_cpu(device, data, pooled_months)
+    check_repeats(device, data)
     time_training(device, *((1280, 1) if quick else (SUBJECTS, 5)))
     if find_spec("captum"):
         case = Case(10, 3200, 10, device) if quick else Case(200, 20_000, 10, device)

@@ -9,19 +9,18 @@ import polars as pl
 
 from iatro.errors import InputError
 from iatro.files.places import place, stamp
+from iatro.files.tables import rows_guessed
 from iatro.lake.engine import Result
 from iatro.lake.lake import Lake
-from iatro.lake.spread import Spread
+from iatro.lake.spread import BYTES_A_CELL, Spread
 from iatro.progress import say, timed
-from iatro.sources.deliveries import Delivery, files_of
-from iatro.sources.discovery import Folder, find_folders
+from iatro.sources.deliveries import DeliveredFile, Delivery, files_of
+from iatro.sources.discovery import Folder, find_folders, layout_named
 from iatro.sources.ledger import deliveries_table
 from iatro.sources.planning import DIGESTS, digest_file, plan_deliveries
 from iatro.sources.screening import GROUP, Intake, commonest_last, failures_of, nothing_parsed, parse, screen
 from iatro_schemas.catalogue import SOURCE_TABLES
 
-_EXPANSION = {".csv": 1, ".tsv": 1, ".txt": 1, ".sas7bdat": 1}
-_USUAL_COMPRESSION = 8
 _HASHING_IS_FASTER_BY = 16
 _NAMES_SHOWN = 5
 
@@ -60,9 +59,7 @@ def _refresh_digests(lake: Lake, folders: Sequence[Folder]) -> None:
     size = sum(path.stat().st_size for path in changed) // _HASHING_IS_FASTER_BY
     for path in changed:
         digests.pop(str(path), None)
-    hashing = Spread.of(
-        [partial(digest_file, path) for path in changed], {"digests": DIGESTS.to_frame()}, size
-    )
+    hashing = Spread([partial(digest_file, path) for path in changed], {"digests": DIGESTS.to_frame()}, size)
     with lake.compute(hashing) as result:
         digests.update({path: (at, sha256) for path, at, sha256 in result.collect("digests").iter_rows()})
 
@@ -70,10 +67,10 @@ def _refresh_digests(lake: Lake, folders: Sequence[Folder]) -> None:
 def _load(lake: Lake, deliveries: list[Delivery], intake: Intake, done: Ingested) -> bool:
     """False if something was learnt that calls for another attempt."""
     register, files = lake.manifest.inputs, files_of(deliveries)
-    sizes = {file.id: _text_size(place(file.path)) for file in files}
+    sizes = {file.id: _parsed_size(file) for file in files}
     largest_first = sorted(files, key=lambda file: -sizes[file.id])
     tasks = [partial(parse, file, register.digests[file.path][0], intake.spelling) for file in largest_first]
-    parsed = Spread.of(tasks, nothing_parsed(), sum(sizes.values()))
+    parsed = Spread(tasks, nothing_parsed(), sum(sizes.values()))
     screened = parsed.by(GROUP, partial(screen, deliveries, register.forgotten))
     with timed(f"Reading {len(files)} new files"), lake.compute(screened) as result:
         read = result.collect("read")
@@ -121,8 +118,10 @@ def count_erased(lake: Lake, result: Result) -> None:
         file.erased += erased.get(file.id, 0)
 
 
-def _text_size(path: Path) -> int:
-    return path.stat().st_size * _EXPANSION.get(path.suffix.lower(), _USUAL_COMPRESSION)
+def _parsed_size(file: DeliveredFile) -> int:
+    layout = layout_named(file.kind)
+    assert layout is not None
+    return rows_guessed(place(file.path)) * len(layout.table.columns) * BYTES_A_CELL
 
 
 def _mention(paths: Sequence[Path], why: str) -> None:

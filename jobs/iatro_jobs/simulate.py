@@ -39,7 +39,9 @@ def simulate(
     _claim(folder)
     extract.prepare()
     tasks = [partial(extract.write_part, blocks) for blocks in extract.parts()]
-    spread = Spread.of(tasks, {"counts": COUNTS.to_frame()}, persons * years * _BYTES_A_PERSON_YEAR)
+    spread = Spread(
+        tasks, {"counts": COUNTS.to_frame()}, persons * years * _BYTES_A_PERSON_YEAR, heavy_tasks=True
+    )
     with timed(f"Simulating {persons:,} people"), (engine or Engine()).compute(spread) as result:
         counts = result.collect("counts")
     true_effects(scenario.parameters).write_csv(folder / "truth.csv")

@@ -113,6 +113,8 @@ def test_a_whole_study_gives_the_local_tables(bucket, simulated, tmp_path, engin
 
     logs = [path.read_text() for path in (tmp_path / "cache").rglob("*.log")]
     assert len(logs) == (engine == "--spark")
+    commit = next(place(f"{lake}/tables/dispensations").glob("_delta_log/*1.json")).read_text()
+    assert ("Apache-Spark" in commit) == (engine == "--spark")
     assert "dummy" not in "".join([out, err, *logs])
     assert (tmp_path / "cache" / "iatro" / "lakes").stat().st_mode & 0o077 == 0
     iatro("vacuum", "--lake", lake)

@@ -16,7 +16,8 @@ from iatro import open_lake
 from iatro.errors import InputError
 from iatro.files.tables import read_table
 from iatro.lake import parcels
-from iatro.lake.engine import Engine, compute_here
+from iatro.lake.engine import Engine
+from iatro.lake.in_process import compute_here
 from iatro.lake.spread import Spread
 from lakes import attempt, iatro, results
 
@@ -37,13 +38,17 @@ def on_spark(engine, first_run, tmp_path_factory):
     lake = tmp_path_factory.mktemp("on_spark") / "lake"
     assert engine.spark
     subprocess.run(["cp", "-a", first_run.lake, lake], check=True)
-    iatro(*replace(first_run, lake=lake).run("--spark"))
+    with pytest.MonkeyPatch.context() as patch:
+        # So that this lake too has tables on either side of the limit.
+        patch.setattr(parcels, "SMALL_TABLE_BYTES", 20_000)
+        iatro(*replace(first_run, lake=lake).run("--spark"))
     return lake
 
 
 def test_spark_gives_the_tables_of_a_run_without_it(on_spark, second_run):
     assert results(on_spark) == results(second_run.lake)
-    assert "Spark" in next(DeltaTable(on_spark / "tables" / "dispensations").history(1))["engineInfo"]
+    for name, writer in ("dispensations", "Spark"), ("conditions", "delta-rs"):
+        assert writer in next(DeltaTable(on_spark / "tables" / name).history(1))["engineInfo"]
 
 
 def test_no_log_of_sparks_holds_an_id(on_spark):
@@ -74,7 +79,7 @@ def test_the_number_of_buckets_changes_nothing(engine):
         for start in (0, 100, 200)
     ]
     tasks = [partial(list, [part]) for part in parts]
-    numbers = Spread.of(tasks, {"numbers": parts[0]["numbers"].clear()}, 7 * parcels.BUCKET_BYTES)
+    numbers = Spread(tasks, {"numbers": parts[0]["numbers"].clear()}, 7 * parcels.BUCKET_BYTES)
     spread = numbers.by("key", lambda numbers: {"sums": numbers.group_by("key").agg(pl.sum("n"))})
     expected = [(key, sum(range(key, 300, 13))) for key in range(13)]
     with engine.compute(spread) as result:
@@ -85,8 +90,32 @@ def test_the_number_of_buckets_changes_nothing(engine):
         )
 
 
+def test_a_table_passes_the_steps_that_do_not_read_it(engine):
+    rows = pl.DataFrame({"n": range(300)})
+    part = {
+        "early": rows.with_columns(a=pl.col("n") % 13),
+        "late": rows.with_columns(b=pl.col("n") % 5),
+        "unread": rows,
+    }
+    spread = (
+        Spread([partial(list, [part])], {name: frame.clear() for name, frame in part.items()}, 1 << 30)
+        .by(
+            "a",
+            lambda early: {
+                "late": early.group_by("a").len("n").select(pl.col("n").cast(int), b=pl.lit(0, int))
+            },
+        )
+        .by("b", lambda late: {"sums": late.group_by("b").agg(pl.sum("n"))})
+    )
+    expected = [(b, sum(range(b, 300, 5)) + 300 * (b == 0)) for b in range(5)]
+    with engine.compute(spread) as on_spark:
+        for result in on_spark, compute_here(spread):
+            assert sorted(result.collect("sums").rows()) == expected
+            assert_frame_equal(result.collect("unread"), rows)
+
+
 def test_a_users_mistake_on_an_executor_arrives_as_one_message(engine, tmp_path):
-    reading = Spread.of([partial(read_table, tmp_path / "absent.csv", ["mg"])], {}, 0)
+    reading = Spread([partial(read_table, tmp_path / "absent.csv", ["mg"])], {}, 0)
     with (
         pytest.raises(InputError, match=r"^\S+absent\.csv: No such file or directory$"),
         engine.compute(reading),

@@ -25,7 +25,7 @@ StudyChoice = Annotated[str | None, Parameter(help="A study's file or name; need
 RunChoice = Annotated[int | None, Parameter(help="An earlier run to read; by default the last finished one.")]
 Spark = Annotated[
     bool | None,
-    Parameter(negative="--no-spark", help="Always or never use Spark; by default, for work of 1 GB or more."),
+    Parameter(negative="--no-spark", help="Always or never use Spark; by default, for work of 3 GB or more."),
 ]
 Json = Annotated[bool, Parameter(help="Print a summary of the run as JSON, also when it fails.")]
 

@@ -22,7 +22,7 @@ def run(lake: Lake, study: Study) -> None:
     sample = pooled_sample(sets, doses, hospital, study.models.max_sets, study.seed)
     tasks = attribution_tasks(StoredModel.load(lake.folder("model")), sample, study.explanation, study.seed)
     placed = [partial(on_assigned_gpu, task) for task in tasks]
-    with lake.compute(Spread.of(placed, empty=EMPTY, size=sum(task.size for task in tasks))) as result:
+    with lake.compute(Spread(placed, EMPTY, sum(task.size for task in tasks), heavy_tasks=True)) as result:
         lake.write("shap_values", result)
         tables = importance_tables(tasks, result.collect("shap_values"), result.collect("cells"))
     for name, frame in tables.items():

@@ -22,6 +22,7 @@ from torch import Tensor
 
 from iatro.design.inputs import Inputs
 from iatro.models.bigru import Batch, BiGru, DeviceInputs
+from iatro.models.devices import with_rows_added
 
 # Points in one pass: what the cache holds on a CPU, and what fills a GPU.
 _POINTS = {"cpu": 400, "cuda": 20_000}
@@ -122,5 +123,5 @@ class Explainer:
         terms = torch.unflatten(self.network.embedding_of(drawn.features) @ centred.mT, -1, (months, outputs))
         terms *= drawn.courses.unsqueeze(-1) / (1 - draws)
         where = drawn.features + first.repeat_interleave(draws)[:, None]
-        values = values.reshape(-1, months, outputs).index_add(0, where.flatten(), terms.flatten(0, 2))
+        values = with_rows_added(values.reshape(-1, months, outputs), where.flatten(), terms.flatten(0, 2))
         return values.view(count, features, months, outputs).permute(0, 3, 1, 2) / replicas

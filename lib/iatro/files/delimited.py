@@ -53,6 +53,12 @@ def read_dialect(path: Path, wanted: Wanted, encoding: str) -> Dialect:
     )
 
 
+def bytes_a_line(path: Path) -> float:
+    with _open(path) as stream:
+        head: bytes = stream.read(LONGEST_LINE)
+    return len(head) / max(head.count(b"\n"), head.count(b"\r"), 1)
+
+
 def read_delimited(path: Path, wanted: Wanted, encoding: str) -> Iterator[pl.DataFrame]:
     """The wanted columns as text. A row with too many or too few fields comes last, whole, in `_ragged`."""
     dialect = read_dialect(path, wanted, encoding)
@@ -60,7 +66,9 @@ def read_delimited(path: Path, wanted: Wanted, encoding: str) -> Iterator[pl.Dat
     done, last_line = 0, 0
     for table in _tables(path, dialect, encoding, ragged):
         lines = _line_numbers(done, table.num_rows, dialect.header_line, list(ragged))
-        frame = pl.DataFrame(table).select(**{name: str(at) for name, at in dialect.places.items()})
+        frame = pl.DataFrame(table.combine_chunks()).select(
+            **{name: str(at) for name, at in dialect.places.items()}
+        )
         frame = frame.with_columns(pl.Series(LINE, lines)).filter(
             pl.any_horizontal(pl.col(dialect.places) != "")
         )

@@ -14,6 +14,7 @@ from iatro.files.delimited import (
     LINE,
     LONGEST_LINE,
     RAGGED,
+    bytes_a_line,
     read_delimited,
     read_dialect,
 )
@@ -25,6 +26,8 @@ from iatro.files.values import to_text
 _DELIMITED = (".csv", ".tsv", ".txt", *COMPRESSIONS)
 _EXCEL = (".xlsx", ".xls", ".ods")
 SUFFIXES = (*_DELIMITED, *_EXCEL, ".parquet", ".sas7bdat")
+_USUAL_COMPRESSION = 8
+_USUAL_BYTES_A_ROW = 100
 
 
 def read_table(
@@ -65,6 +68,18 @@ def read_batches(path: Path, wanted: Wanted, spelling: Spelling) -> Iterator[pl.
         too_long = "straddl" in str(error)
         cause = f"a line is longer than {LONGEST_LINE:,} bytes" if too_long else "it is cut short or damaged"
         raise InputError(f"{path}: {cause}") from None
+
+
+def rows_guessed(path: Path) -> int:
+    """Without reading the file through. 0 if it cannot be read, which reading it will report."""
+    suffix = path.suffix.lower()
+    try:
+        if suffix == ".parquet":
+            return int(pyarrow.parquet.read_metadata(for_arrow(path, read_ahead=False)).num_rows)
+        size = path.stat().st_size * (_USUAL_COMPRESSION if suffix in COMPRESSIONS else 1)
+        return round(size / (max(bytes_a_line(path), 1) if suffix in _DELIMITED else _USUAL_BYTES_A_ROW))
+    except (OSError, pa.ArrowException):
+        return 0
 
 
 def is_semicolon_separated(path: Path, wanted: Wanted, spelling: Spelling) -> bool:

@@ -19,11 +19,14 @@ _READS_WITH: dict[DecimalMark, str] = {
 
 def map_distinct(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Convert each distinct value once: dates and codes repeat thousands of times."""
-    distinct = column.unique().drop_nulls()
-    converted = convert(distinct)
-    if distinct.is_empty():
-        return pl.Series(column.name, dtype=converted.dtype).extend_constant(None, len(column))
-    return column.replace_strict(distinct, converted, default=None, return_dtype=converted.dtype)
+    if column.null_count() == len(column):
+        return convert(column.clear()).alias(column.name).extend_constant(None, len(column))
+    if isinstance(column.dtype, pl.Categorical | pl.Enum):
+        column = column.cast(pl.String)
+    coded = column.to_arrow(compat_level=pl.CompatLevel.newest()).dictionary_encode()
+    return (
+        convert(pl.Series(column.name, coded.dictionary)).gather(pl.Series(coded.indices)).alias(column.name)
+    )
 
 
 def to_text(column: pl.Series) -> pl.Series:

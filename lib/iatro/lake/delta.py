@@ -1,17 +1,24 @@
 """One Delta table at one path, with no JVM."""
 
+import json
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 import polars as pl
 import pyarrow as pa
-from deltalake import DeltaTable, WriterProperties, write_deltalake
+from deltalake import DeltaTable
+from deltalake.transaction import AddAction
 
 from iatro.files.places import storage_options
+from iatro.lake.encoding import for_keeping
 from iatro_schemas.table import Table
 
 Mode = Literal["append", "overwrite"]
+ROWS_A_FILE = 1_000_000
 
 _PROPERTIES = {
     # Manifests decide how long a version lives, so Delta must never expire one.
@@ -20,6 +27,16 @@ _PROPERTIES = {
     # Column statistics would copy person ids into the log, where no rewrite of the data removes them.
     "delta.dataSkippingNumIndexedCols": "0",
 }
+
+
+class DataFile(NamedTuple):
+    name: str
+    size: int
+    rows: int
+
+    @property
+    def stats(self) -> str:
+        return json.dumps({"numRecords": self.rows})
 
 
 def arrow_schema(table: Table) -> pa.Schema:
@@ -61,8 +78,24 @@ def latest_version(path: Path) -> int:
     return _open(path).version()
 
 
+def write_file(path: Path, content: bytes, rows: int) -> DataFile:
+    """One that is never committed is left for `vacuum`."""
+    name = f"part-{uuid.uuid4()}.zstd.parquet"
+    (path / name).write_bytes(content)
+    return DataFile(name, len(content), rows)
+
+
 def write(path: Path, frame: pl.DataFrame, mode: Mode) -> None:
-    write_deltalake(_open(path), frame, mode=mode, writer_properties=WriterProperties(compression="ZSTD"))
+    table = _open(path)
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        pieces = frame.iter_slices(ROWS_A_FILE)
+        files = list(pool.map(lambda rows: write_file(path, for_keeping(rows), rows.height), pieces))
+    added = [AddAction(file.name, file.size, {}, now(), True, file.stats) for file in files]
+    table.create_write_transaction([*added], mode, table.schema())
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000
 
 
 def roll_back(path: Path, version: int) -> int:

@@ -4,7 +4,6 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -13,15 +12,15 @@ import polars as pl
 
 from iatro.lake import delta
 from iatro.lake.digest import Digest
-from iatro.lake.spread import Frames, Spread, merge
+from iatro.lake.in_process import compute_here
+from iatro.lake.spread import Spread
 from iatro.progress import timed
-from iatro_schemas.table import Table
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-# This much work takes under 4 GB in one process, as embedded Spark would, and a third of the time.
-IN_PROCESS_BYTES = 1 << 30
+# This much work takes about 5 GB in one process, as embedded Spark would, and half the time.
+IN_PROCESS_BYTES = 3 << 30
 # Read before an embedded JVM exists: only spark-submit sets it.
 _SUBMITTED = "PYSPARK_GATEWAY_PORT" in os.environ
 
@@ -33,21 +32,7 @@ class Result(Protocol):
 
     def digest(self, name: str) -> Digest: ...
 
-    def save(self, table: Table, path: Path, mode: delta.Mode) -> None: ...
-
-
-@dataclass(frozen=True)
-class InMemory:
-    frames: Frames
-
-    def collect(self, name: str) -> pl.DataFrame:
-        return self.frames[name]
-
-    def digest(self, name: str) -> Digest:
-        return Digest.of(self.frames[name])
-
-    def save(self, table: Table, path: Path, mode: delta.Mode) -> None:
-        delta.write(path, table.conform(self.frames[table.name]), mode)
+    def save(self, name: str, path: Path, mode: delta.Mode) -> None: ...
 
 
 class Engine:
@@ -81,10 +66,3 @@ class Engine:
 
         with compute_on_spark(self.spark, spread) as result:
             yield result
-
-
-def compute_here(spread: Spread) -> InMemory:
-    frames = merge(part for task in spread.tasks for part in task())
-    for regroup in spread.regroups:
-        frames = regroup.apply(frames)
-    return InMemory({**spread.empty, **frames})

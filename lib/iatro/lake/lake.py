@@ -10,14 +10,14 @@ from iatro.errors import LakeBusyError
 from iatro.files.places import remove
 from iatro.lake import delta
 from iatro.lake.digest import Digest
-from iatro.lake.engine import Engine, InMemory, Result
+from iatro.lake.engine import Engine, Result
+from iatro.lake.in_process import InMemory
 from iatro.lake.manifest import Manifest, Pin, StudyShelf
 from iatro.lake.snapshot import Snapshot, scan_files
-from iatro.lake.spread import Frames, Spread, Task
+from iatro.lake.spread import BYTES_A_CELL, Frames, Spread, Task
 from iatro.progress import say
 from iatro_schemas.catalogue import STUDY_TABLES, TABLES
 
-_BYTES_A_CELL = 16
 _ROWS_A_BATCH = 1_000_000
 
 
@@ -53,7 +53,7 @@ class Lake(Snapshot):
         ]
         cells = sum(self.pins()[name].digest.rows * len(chosen[name]) for name in chosen if self.has(name))
         empty = {name: TABLES[name].empty().select(wanted) for name, wanted in chosen.items()}
-        return Spread.of(tasks, empty, cells * _BYTES_A_CELL)
+        return Spread(tasks, empty, cells * BYTES_A_CELL)
 
     def write(self, name: str, source: Result | pl.DataFrame) -> None:
         """Replace a table. One whose content is unchanged keeps its version, and its readers stay current."""
@@ -64,10 +64,11 @@ class Lake(Snapshot):
 
     def append(self, name: str, source: Result | pl.DataFrame) -> None:
         result = _as_result(name, source)
+        digest = result.digest(name)
         if not self.has(name):
-            self._save(name, result, "overwrite", result.digest(name))
-        elif result.digest(name).rows:
-            self._save(name, result, "append", self.pins()[name].digest + result.digest(name))
+            self._save(name, result, "overwrite", digest)
+        elif digest.rows:
+            self._save(name, result, "append", self.pins()[name].digest + digest)
 
     def _save(self, name: str, result: Result, mode: delta.Mode, digest: Digest) -> None:
         path, table = self.path(name), TABLES[name]
@@ -75,7 +76,7 @@ class Lake(Snapshot):
         if mode == "append":
             delta.roll_back(path, self.pins()[name].version)
         before = delta.prepare(path, table)
-        (result if digest.rows else InMemory({name: table.empty()})).save(table, path, mode)
+        result.save(name, path, mode)
         version = delta.latest_version(path)
         if version > before + 1:
             raise LakeBusyError(f"{path}: something else wrote to this table during the run")

@@ -1,6 +1,8 @@
-"""A spread on Spark. Frames cross the shuffle as Arrow parcels, so the JVM moves blocks and not rows."""
+"""A spread on Spark. Frames travel as Parquet parcels, so the JVM moves blocks and never reads a row.
 
-import io
+A finished table's parcels are already its files: saving it only writes them out.
+"""
+
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -12,24 +14,28 @@ from pathlib import Path
 import polars as pl
 import pyarrow as pa
 from pyspark import Broadcast, StorageLevel, TaskContext
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, Row, SparkSession, functions
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from iatro.errors import InputError
 from iatro.lake import delta
-from iatro.lake.commits import commit, write_file
+from iatro.lake.commits import commit
 from iatro.lake.digest import Digest
-from iatro.lake.spread import Frames, Regroup, Spread, Task, merge
+from iatro.lake.encoding import for_keeping, for_moving
+from iatro.lake.in_process import InMemory
+from iatro.lake.routing import Piece, Routes
+from iatro.lake.spread import Frames, Spread, Task
 from iatro.progress import Ticker
-from iatro_schemas.table import Table
 
 BUCKET_BYTES = 256 << 20
-_PARCEL_ROWS = 250_000
+# A table of up to about this size comes to the driver at once, which spares it a job and a commit by Spark.
+SMALL_TABLE_BYTES = 4 << 20
 _ERROR = "!error"
 _PARCEL = pa.schema(
     {
-        "name": pa.string(),
+        "stop": pa.int32(),
         "bucket": pa.int32(),
+        "name": pa.string(),
         "rows": pa.int64(),
         "total": pa.string(),
         "parcel": pa.binary(),
@@ -40,20 +46,25 @@ _PARCEL = pa.schema(
 @dataclass(frozen=True)
 class OnSpark:
     parcels: DataFrame
-    empty: Frames
     digests: dict[str, Digest]
+    small: InMemory
 
     def collect(self, name: str) -> pl.DataFrame:
-        if name not in self.digests:
-            return self.empty[name]
-        return merge(_unpack(self._parcels_of(name).toArrow().to_batches()))[name]
+        if name in self.small.frames:
+            return self.small.collect(name)
+        return _joined(row.parcel for row in self._parcels_of(name).collect())
 
     def digest(self, name: str) -> Digest:
         return self.digests.get(name, Digest())
 
-    def save(self, table: Table, path: Path, mode: delta.Mode) -> None:
-        written = self._parcels_of(table.name).mapInArrow(partial(_write, table, path), "action string")
-        commit(self.parcels.sparkSession, path, [row.action for row in written.collect()], mode)
+    def save(self, name: str, path: Path, mode: delta.Mode) -> None:
+        if name in self.small.frames:
+            self.small.save(name, path, mode)
+            return
+        written = self._parcels_of(name).mapInArrow(
+            partial(_write, path), "name string, size long, rows long"
+        )
+        commit(self.parcels.sparkSession, path, [delta.DataFile(*row) for row in written.collect()], mode)
 
     def _parcels_of(self, name: str) -> DataFrame:
         return self.parcels.where(self.parcels["name"] == name)
@@ -61,19 +72,19 @@ class OnSpark:
 
 @contextmanager
 def compute_on_spark(spark: SparkSession, spread: Spread) -> Iterator[OnSpark]:
-    buckets = max(spark.sparkContext.defaultParallelism, math.ceil(spread.size / BUCKET_BYTES))
+    cores = spark.sparkContext.defaultParallelism
+    # Whole rounds of the cores, so that none waits through the last.
+    routes = Routes(spread.regroups, cores * max(1, math.ceil(spread.size / BUCKET_BYTES / cores)))
     tasks = spark.sparkContext.broadcast(spread.tasks)
     schema = from_arrow_schema(_PARCEL)
-    routes = [_Route(following, buckets) for following in (*spread.regroups, None)]
-    starts = spark.range(len(spread.tasks), numPartitions=min(len(spread.tasks), 2 * buckets))
-    parcels = starts.mapInArrow(partial(_start, tasks, routes[0]), schema)
-    for regroup, route in zip(spread.regroups, routes[1:], strict=True):
-        parcels = parcels.repartitionById(buckets, "bucket").mapInArrow(
-            partial(_go_on, regroup, route), schema
-        )
+    starts = spark.range(len(spread.tasks), numPartitions=min(len(spread.tasks), 2 * routes.buckets))
+    parcels = starts.mapInArrow(partial(_start, tasks, routes), schema)
+    for stop in range(routes.end):
+        parcels = parcels.repartitionById(routes.buckets, "bucket")
+        parcels = parcels.mapInArrow(partial(_go_on, routes, stop), schema)
     parcels = parcels.persist(StorageLevel.DISK_ONLY)
     try:
-        result = OnSpark(parcels, spread.empty, _sum_digests(spark, parcels))
+        result = _result(parcels, spread.empty, SMALL_TABLE_BYTES // routes.buckets)
         if _ERROR in result.digests:
             raise InputError(result.collect(_ERROR)["message"].min())
         yield result
@@ -82,74 +93,79 @@ def compute_on_spark(spark: SparkSession, spread: Spread) -> Iterator[OnSpark]:
         tasks.unpersist()
 
 
-def _sum_digests(spark: SparkSession, parcels: DataFrame) -> dict[str, Digest]:
+def _result(parcels: DataFrame, empty: Frames, small_bytes: int) -> OnSpark:
+    if_small = functions.when(functions.length("parcel") <= small_bytes, parcels["parcel"])
+    digests: dict[str, Digest] = {}
+    brought: dict[str, list[bytes | None]] = {}
+    for name, rows, total, parcel in _watched(parcels.select("name", "rows", "total", if_small)):
+        digests[name] = digests.get(name, Digest()) + Digest(rows, int(total))
+        brought.setdefault(name, []).append(parcel)
+    small = {name: _joined(filter(None, each)) for name, each in brought.items() if all(each)}
+    unmade = {name: frame for name, frame in empty.items() if name not in digests}
+    return OnSpark(parcels, digests, InMemory(small | unmade))
+
+
+def _watched(rows: DataFrame) -> list[Row]:
     """This is the action that does the work."""
-    tracker, tick = spark.sparkContext.statusTracker(), Ticker()
+    context, tick = rows.sparkSession.sparkContext, Ticker()
+    tracker = context.statusTracker()
     with ThreadPoolExecutor(1) as pool:
-        work = pool.submit(parcels.select("name", "rows", "total").collect)
+        work = pool.submit(rows.collect)
         try:
             while wait([work], timeout=1).not_done:
                 for stage in filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())):
                     tick(f"Spark stage {stage.stageId}: {stage.numCompletedTasks} of {stage.numTasks} tasks")
         except KeyboardInterrupt:
-            spark.sparkContext.cancelAllJobs()
+            context.cancelAllJobs()
             raise
-    digests: dict[str, Digest] = {}
-    for name, rows, total in work.result():
-        digests[name] = digests.get(name, Digest()) + Digest(rows, int(total))
-    return digests
-
-
-@dataclass(frozen=True)
-class _Route:
-    """Packs frames for the step that follows, or for keeping if none does."""
-
-    following: Regroup | None
-    buckets: int
-
-    def pack(self, parts: Iterable[Frames]) -> Iterator[pa.RecordBatch]:
-        try:
-            for part in parts:
-                for name, frame in part.items():
-                    for bucket, piece in self._split(name, frame):
-                        yield from self._parcels(name, bucket, piece)
-        except InputError as error:
-            # Raised here, it would be retried and then reach the user inside a JVM stack trace.
-            yield from self._parcels(_ERROR, 0, pl.DataFrame({"message": [str(error)]}))
-
-    def _split(self, name: str, frame: pl.DataFrame) -> Iterable[tuple[int, pl.DataFrame]]:
-        if self.following is None or name not in self.following.inputs:
-            task = TaskContext.get()
-            return [((task.partitionId() if task else 0) % self.buckets, frame)]
-        bucket = frame.select(self.following.key).hash_rows() % self.buckets
-        pieces = frame.with_columns(_bucket=bucket).partition_by("_bucket", include_key=False, as_dict=True)
-        return [(number, piece) for (number,), piece in pieces.items()]
-
-    def _parcels(self, name: str, bucket: int, frame: pl.DataFrame) -> Iterator[pa.RecordBatch]:
-        for piece in frame.iter_slices(_PARCEL_ROWS):
-            digest = Digest() if self.following else Digest.of(piece)
-            parcel = piece.write_ipc_stream(None, compression="zstd", compat_level=pl.CompatLevel.oldest())
-            row = [[name], [bucket], [digest.rows], [str(digest.total)], [parcel.getvalue()]]
-            yield pa.record_batch(row, schema=_PARCEL)
-
-
-def _unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[Frames]:
-    for batch in batches:
-        for name, parcel in zip(batch["name"], batch["parcel"], strict=True):
-            yield {name.as_py(): pl.read_ipc_stream(io.BytesIO(parcel.as_py()))}
+    return work.result()
 
 
 def _start(
-    tasks: "Broadcast[Sequence[Task]]", route: _Route, batches: Iterable[pa.RecordBatch]
+    tasks: "Broadcast[Sequence[Task]]", routes: Routes, batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     numbers = [number for batch in batches for number in batch["id"].to_pylist()]
-    return route.pack(part for number in numbers for part in tasks.value[number]())
+    return _packed(routes, routes.started(part for number in numbers for part in tasks.value[number]()))
 
 
-def _go_on(regroup: Regroup, route: _Route, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    return route.pack(map(regroup.apply, [merge(_unpack(batches))]))
+def _go_on(routes: Routes, stop: int, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    parts = []
+    for batch in batches:
+        for row, (its_stop, name) in enumerate(zip(batch["stop"], batch["name"], strict=True)):
+            if its_stop.as_py() == stop:
+                parts.append({name.as_py(): pl.read_parquet(batch["parcel"][row].as_py())})
+            else:
+                yield batch.slice(row, 1)
+    yield from _packed(routes, routes.regrouped(stop, parts))
 
 
-def _write(table: Table, path: Path, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for frame in merge(_unpack(batches)).values():
-        yield pa.record_batch({"action": [write_file(path, table.conform(frame))]})
+def _packed(routes: Routes, pieces: Iterable[Piece]) -> Iterator[pa.RecordBatch]:
+    try:
+        for piece in pieces:
+            yield from _parcels(routes, piece)
+    except InputError as error:
+        # Raised here, it would be retried and then reach the user inside a JVM stack trace.
+        yield from _parcels(routes, Piece(routes.end, 0, _ERROR, pl.DataFrame({"message": [str(error)]})))
+
+
+def _parcels(routes: Routes, piece: Piece) -> Iterator[pa.RecordBatch]:
+    for frame in piece.frame.iter_slices(delta.ROWS_A_FILE):
+        if piece.stop == routes.end:
+            task = TaskContext.get()
+            bucket = task.partitionId() % routes.buckets if task else 0
+            digest, content = Digest.of(frame), for_keeping(frame)
+        else:
+            bucket, digest, content = piece.bucket, Digest(), for_moving(frame)
+        row = piece.stop, bucket, piece.name, digest.rows, str(digest.total), content
+        yield pa.record_batch([[value] for value in row], schema=_PARCEL)
+
+
+def _joined(parcels: Iterable[bytes]) -> pl.DataFrame:
+    return pl.concat(map(pl.read_parquet, parcels), how="vertical_relaxed")
+
+
+def _write(path: Path, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        for row in batch.to_pylist():
+            file = delta.write_file(path, row["parcel"], row["rows"])
+            yield pa.RecordBatch.from_pylist([file._asdict()])

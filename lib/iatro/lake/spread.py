@@ -9,6 +9,7 @@ import polars as pl
 Frames = Mapping[str, pl.DataFrame]
 Task = Callable[[], Iterable[Frames]]
 Step = Callable[..., Frames]
+BYTES_A_CELL = 16
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,9 @@ class Spread:
     """The tables that come out, with no rows."""
     size: int
     """About how many bytes the work goes through. It sets the number of buckets and never the result."""
+    heavy_tasks: bool = False
+    """One alone takes a process's cores or much of its memory."""
     regroups: tuple[Regroup, ...] = ()
-
-    @classmethod
-    def of(cls, tasks: Sequence[Task], empty: Frames, size: int) -> "Spread":
-        return cls(tasks, empty, size)
 
     def by(self, key: str | tuple[str, ...], step: Step) -> "Spread":
         """Call `step` on buckets of the tables that have the key, each key whole. Other tables pass by."""

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from iatro.design.inputs import Inputs
+from iatro.models.devices import rows_of
 from iatro.models.recurrence import Trace, joined, read_states
 from iatro.models.training import logits_of
 
@@ -49,10 +50,10 @@ class DeviceInputs:
         )
 
     def __getitem__(self, rows: Tensor) -> Batch:
-        slots = _rows(self.slots, rows)
+        slots = rows_of(self.slots, rows)
         if slots.is_cpu:  # on a GPU, waiting to learn the width would cost more than the padding
             slots = slots[..., : max(1, int(slots.amax((0, 1)).count_nonzero()))]
-        return Batch(_rows(self.courses, slots), _rows(self.features, slots), _rows(self.static, rows))
+        return Batch(rows_of(self.courses, slots), rows_of(self.features, slots), rows_of(self.static, rows))
 
 
 class BiGru(nn.Module):
@@ -87,7 +88,7 @@ class BiGru(nn.Module):
     def embedding_of(self, features: Tensor) -> Tensor:
         """From (R, B, M) features to their rows of the embedding, (R, B, M, E)."""
         first = torch.arange(self.shape.replicas, device=features.device) * self.shape.monthly_features
-        return _rows(self.embedding.flatten(0, 1), features + first[:, None, None])
+        return rows_of(self.embedding.flatten(0, 1), features + first[:, None, None])
 
     def embed(self, batch: Batch) -> Tensor:
         """(R, B, T, E). Linear, so a point between two subjects can be found after it."""
@@ -144,11 +145,6 @@ class BiGru(nn.Module):
 
 def _beside(states: Tensor, static: Tensor) -> Tensor:
     return torch.cat([states[0].mT, states[1].mT, static], dim=-1)
-
-
-def _rows(table: Tensor, rows: Tensor) -> Tensor:
-    """`table[rows]`, several times faster, and with a gradient that is summed in a fixed order."""
-    return table.index_select(0, rows.flatten()).view(*rows.shape, *table.shape[1:])
 
 
 def _drawn(fan_in: int, *shape: int) -> nn.Parameter:

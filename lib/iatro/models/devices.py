@@ -1,7 +1,6 @@
 """Where a network runs, and what makes one this small fast and repeatable on a GPU."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -11,6 +10,20 @@ def best_device(gpu: int | None = None) -> torch.device:
     if not torch.cuda.is_available():
         return torch.device("cpu")
     return torch.device("cuda" if gpu is None else f"cuda:{gpu}")
+
+
+def rows_of(table: Tensor, rows: Tensor) -> Tensor:
+    """`table[rows]`, several times faster, and with a gradient that is summed in a fixed order."""
+    if table.is_cuda and table.requires_grad:
+        return torch.nn.functional.embedding(rows, table)
+    return table.index_select(0, rows.flatten()).view(*rows.shape, *table.shape[1:])
+
+
+def with_rows_added(table: Tensor, rows: Tensor, values: Tensor) -> Tensor:
+    """In a fixed order. On a GPU, `index_add` takes the values as its threads happen to come."""
+    if table.is_cuda:
+        return table.index_put((rows,), values, accumulate=True)
+    return table.index_add(0, rows, values)
 
 
 class Replayed:

@@ -82,9 +82,11 @@ def train(
         [folds] if isinstance(folds, Fold) else list(folds),
         recipe,
     )
+    # Not kept by the run: in a cycle, its graphs could be collected while another is being recorded.
+    step = Replayed(run.step)
     with seeded(seed):
         for epoch in range(recipe.max_epochs):
-            run.record(run.learn(epoch))
+            run.record(run.learn(epoch, step))
             on_epoch(epoch)
             if all(map(run.stopped, run.curves)):
                 break
@@ -122,7 +124,7 @@ class _Run:
         self.forward: Forward = lambda rows: forward(rows).reshape(*rows.shape, -1)
         self.prevalence = torch.stack([labels[fold.train].mean(0, keepdim=True) for fold in folds])
         self.validation = side_by_side([fold.validation for fold in folds], labels.device)
-        # A tensor, since a replayed step would keep the number that it was recorded with.
+        # A tensor, since a replayed step would keep the number it was recorded with. CUDA takes 32 bits.
         self.rate = labels.new_zeros((), dtype=torch.float32 if labels.is_cuda else torch.float64)
         self.optimiser = torch.optim.AdamW(
             model.parameters(),
@@ -131,7 +133,6 @@ class _Run:
             fused=True,
             capturable=labels.is_cuda,
         )
-        self.replayed_step = Replayed(self.step)
         self.curves = [Curve() for _ in folds]
         self.best = {name: value.clone() for name, value in model.state_dict().items()}
 
@@ -144,7 +145,7 @@ class _Run:
         weights = (labels - self.prevalence).abs()
         return nn.functional.binary_cross_entropy_with_logits(logits, labels, weights, reduction="none")
 
-    def learn(self, epoch: int) -> list[float]:
+    def learn(self, epoch: int, step: Replayed) -> list[float]:
         """One pass over the training rows; each replica's mean loss."""
         recipe = self.recipe
         decay = (1 + math.cos(math.pi * epoch / recipe.max_epochs)) / 2 if recipe.cosine else 1.0
@@ -154,7 +155,7 @@ class _Run:
         self.model.train()
         # Batches of near-equal size: a last one of a row or two would get a whole step's say.
         batches = order.tensor_split(math.ceil(order.shape[1] / recipe.batch_size), dim=1)
-        return torch.stack([self.replayed_step(rows) for rows in batches]).mean(0).tolist()
+        return torch.stack([step(rows) for rows in batches]).mean(0).tolist()
 
     def step(self, rows: Tensor) -> Tensor:
         loss = self.losses(self.forward(rows), rows).mean((1, 2))

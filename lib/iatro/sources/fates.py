@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from iatro.sources.deliveries import Register, files_of
@@ -44,7 +45,7 @@ class Order:
         self, rows: pl.DataFrame, key: Sequence[str], *first: pl.Expr
     ) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The last row of each key, by `first` and then by delivery, and the rows that it replaces."""
-        repeated = rows.select(key).hash_rows().is_duplicated()
+        repeated = may_repeat(rows, key)
         if not repeated.any():
             return rows, rows.clear()
         values = [name for name in rows.columns if name != "file_id"]
@@ -57,6 +58,13 @@ class Order:
         """Where a key has several rows, a later delivery replaces them all."""
         placed = rows.with_columns(place=self.place)
         return mark(placed, pl.col("place") < pl.col("place").max().over(key), REPLACED).drop("place")
+
+
+def may_repeat(rows: pl.DataFrame, key: Sequence[str]) -> pl.Series:
+    """Every row that shares its key, and by rare chance another."""
+    hashes = rows.select(key).hash_rows()
+    ordered = np.sort(hashes.to_numpy())
+    return hashes.is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).implode())
 
 
 def mark(rows: pl.DataFrame, where: pl.Expr, reason: str | pl.Expr) -> pl.DataFrame:

@@ -11,6 +11,7 @@ from iatro.files.spelling import USUAL, Spelling
 from iatro.sources.deliveries import DeliveredFile, Delivery
 from iatro.sources.discovery import layout_named
 from iatro.sources.erasing import erase
+from iatro.sources.fates import may_repeat
 from iatro.sources.forgotten import Forgotten
 from iatro.sources.parsing import parse_file
 from iatro_schemas.catalogue import SOURCE_TABLES
@@ -81,7 +82,8 @@ def _clashing(name: str, lines: pl.DataFrame, files: pl.DataFrame) -> pl.DataFra
     table = SOURCE_TABLES[name]
     values = [column for column in table.schema if column not in ("file_id", "filtered")]
     key = list(table.key) or values
-    rivals = lines.filter(lines.select(key).hash_rows().is_duplicated()) if table.key else lines.clear()
+    # The group is the hash of the key's first column, and is quicker to hash again.
+    rivals = lines.filter(may_repeat(lines, [GROUP, *key[1:]])) if table.key else lines.clear()
     rivals = rivals.filter(pl.col("filtered").is_null()).join(files, on="file_id")
     return rivals.filter(pl.struct(values).n_unique().over("delivery", *key) > 1).with_columns(
         reason=pl.lit("another row of the delivery has the same key and other values"),

@@ -40,16 +40,17 @@ def settle_pseudonyms(order: Order, **rows: pl.DataFrame) -> Frames:
     by_rank = register.select(*_BENEFICIARY, "person_id", "filtered")
     by_pseudonym = _by_pseudonym(register)
 
-    def linked(frame: pl.DataFrame, ranked: bool) -> pl.DataFrame:
-        links, key = (by_rank, _BENEFICIARY) if ranked else (by_pseudonym, ["native_id"])
-        return frame.join(links.filter(IS_LOADED).drop("filtered"), on=key).drop(key)
+    def linked(frame: pl.DataFrame) -> pl.DataFrame:
+        return frame.join(by_pseudonym.filter(IS_LOADED).drop("filtered"), on="native_id").drop("native_id")
 
     unlinked, has_rank = rows["unlinked"], pl.col("rank").is_not_null()
     conditions = follow(rows["snds_conditions"], by_rank, _BENEFICIARY, NO_PERSON)
+    sales = follow(rows["sales"], by_rank, _BENEFICIARY, NO_PERSON)
     shared = by_pseudonym.filter(filtered=_TWINS)["native_id"].implode()
     settled = [
         register,
         old_register,
+        sales,
         conditions.filter(~IS_LOADED),
         follow(unlinked.filter(has_rank), by_rank, _BENEFICIARY, NO_PERSON),
         follow(unlinked.filter(~has_rank), by_pseudonym, ["native_id"], NO_PERSON),
@@ -57,9 +58,9 @@ def settle_pseudonyms(order: Order, **rows: pl.DataFrame) -> Frames:
     return {
         "register": register.filter(IS_LOADED).with_columns(twin=pl.col("native_id").is_in(shared)),
         "renewals": conditions.filter(IS_LOADED).drop(_BENEFICIARY),
-        "dispensations": claims.DISPENSATIONS.conform(linked(rows["sales"], ranked=True)),
-        "admissions": linked(rows["admissions"], ranked=False),
-        "codes": linked(rows["codes"], ranked=False),
+        "dispensations": claims.DISPENSATIONS.conform(sales.filter(IS_LOADED)),
+        "admissions": linked(rows["admissions"]),
+        "codes": linked(rows["codes"]),
         "fates": tally(settled),
     }
 

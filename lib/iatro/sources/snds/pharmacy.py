@@ -6,12 +6,13 @@ from iatro.sources.fates import AWAITING, IS_LOADED, Order, follow, mark, tally
 
 _NO_CLAIM = f"{AWAITING}its ER_PRS_F row"
 _NO_DOSE = f"{AWAITING}a dose for its product (dose_overrides)"
+_AWAITING_PERSON = ["file_id", "filtered", "native_id", "rank"]
 
 
 def join_pharmacy(
     order: Order, products: pl.DataFrame, claims: pl.DataFrame, lines: pl.DataFrame, facilities: pl.DataFrame
 ) -> dict[str, pl.DataFrame]:
-    """`sales`, still under native ids, and in `unlinked` the rows whose fate is now their person's."""
+    """`sales` and their `unlinked` claims, still under native ids: their fate is now their person's."""
     claims, old_claims = order.latest(claims, ["record"])
     lines, old_lines = order.latest(lines, ["record", "number"])
     facilities, old_facilities = order.latest(facilities, ["record"], order.place, ~IS_LOADED)
@@ -37,8 +38,7 @@ def join_pharmacy(
     ]
     return {
         "sales": sales.select(
-            "native_id",
-            "rank",
+            *_AWAITING_PERSON,
             "date",
             "atc",
             "mg",
@@ -46,7 +46,7 @@ def join_pharmacy(
             "mg_imputed",
             claim_id=pl.format("{}-{}", "record", "number"),
         ),
-        "unlinked": tally([claims.filter(IS_LOADED), sales], "native_id", "rank"),
+        "unlinked": claims.filter(IS_LOADED).select(*_AWAITING_PERSON, rows=pl.lit(1, pl.Int64)),
         "undosed": lines.filter(filtered=_NO_DOSE).group_by("atc").len("lines"),
         "fates": tally(settled),
     }
