@@ -90,7 +90,7 @@ def test_every_kind_of_file_is_read_from_s3(bucket, tmp_path):
 @pytest.fixture(scope="module")
 def simulated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("simulated") / "made"
-    iatro("simulate", folder, "--persons", 1_500, "--years", 3, "--format", "plain")
+    iatro("simulate", folder, "--persons", 5_000, "--years", 3, "--format", "plain")
     (folder / "study.toml").write_text(STUDY, encoding="utf-8")
     iatro("run", folder / "extract", "--lake", folder / "lake", "--study", folder / "study.toml")
     return folder

@@ -9,7 +9,7 @@ import pytest
 from deltalake import DeltaTable
 
 from iatro import open_lake
-from iatro.lake import writer
+from iatro.lake import delta, in_process, routing, writer
 from iatro.lake.manifest import finished_runs
 from iatro.settings.study import Study
 from iatro_jobs import graph
@@ -24,6 +24,15 @@ def summary(*arguments):
 def rebuilt(scene, setting="", until="estimate"):
     scene.study.write_text(scene.study.read_text() + setting)
     return summary(until, "--lake", scene.lake, "--study", scene.study)["stages"]
+
+
+def test_buckets_and_files_of_any_size_give_the_same_tables(second_run, tmp_path, monkeypatch):
+    monkeypatch.setattr(in_process, "BUCKET_BYTES", 1 << 20)
+    monkeypatch.setattr(routing, "_ROWS_A_CUT", 500)
+    monkeypatch.setattr(delta, "ROWS_A_FILE", 2000)
+    iatro(*replace(second_run, lake=tmp_path / "lake").run())
+    assert len(open_lake(tmp_path / "lake").files("dispensations")) > 1
+    assert results(tmp_path / "lake") == results(second_run.lake)
 
 
 def test_a_refresh_equals_one_load(second_run, tmp_path):

@@ -18,8 +18,8 @@ from iatro.stats.metrics import auc
 # `lambda rows: model(visits[rows], mask[rows])`. With replicas, `rows` has one line for each.
 Forward = Callable[[Tensor], Tensor]
 
-# What the cache holds on a CPU, and what fills a GPU.
-_SCORING_ROWS = {"cpu": 512, "cuda": 8192}
+# Of all replicas together: what the cache holds on a CPU, and what fills a GPU.
+_SCORING_ROWS = {"cpu": 640, "cuda": 40_000}
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def train(
 @torch.no_grad()
 def logits_of(forward: Forward, rows: Tensor) -> Tensor:
     """`forward` over many rows, a piece at a time."""
-    pieces = torch.split(rows, _SCORING_ROWS[rows.device.type], dim=-1)
+    pieces = torch.split(rows, _SCORING_ROWS[rows.device.type] // rows.shape[:-1].numel(), dim=-1)
     return torch.cat([forward(piece) for piece in pieces], dim=rows.dim() - 1)
 
 
