@@ -11,7 +11,9 @@ $(INSTALLED): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "iatro needs Python 3.11 or later: set PYTHON")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --requirements requirements.lock --editable .
+	@# Compiled now, as pip would: where Python may not keep bytecode, every start takes three times as long.
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --requirements requirements.lock --editable .
+	$(BIN)/python -m compileall -q lib jobs synth schemas conf
 	@touch $@
 
 demo: setup

@@ -5,17 +5,19 @@ import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 from urllib.parse import unquote
 
 import polars as pl
-import pyarrow as pa
 from deltalake import DeltaTable
 from deltalake.transaction import AddAction
 
 from iatro.files.places import storage_options
 from iatro.lake.encoding import for_keeping
 from iatro_schemas.table import Table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Mode = Literal["append", "overwrite"]
 ROWS_A_FILE = 1_000_000
@@ -39,7 +41,9 @@ class DataFile(NamedTuple):
         return json.dumps({"numRecords": self.rows})
 
 
-def arrow_schema(table: Table) -> pa.Schema:
+def arrow_schema(table: Table) -> "pa.Schema":
+    import pyarrow as pa  # a fifth of what a command that only reads would take
+
     def plain(kind: pa.DataType) -> pa.DataType:
         if pa.types.is_large_list(kind):
             return pa.list_(plain(kind.value_type))
