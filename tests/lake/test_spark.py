@@ -15,9 +15,9 @@ from polars.testing import assert_frame_equal
 from iatro import open_lake
 from iatro.errors import InputError
 from iatro.files.tables import read_table
-from iatro.lake import parcels
 from iatro.lake.engine import Engine
 from iatro.lake.in_process import compute_here
+from iatro.lake.on_spark import BUCKET_BYTES
 from iatro.lake.spread import Spread
 from lakes import attempt, iatro, results
 
@@ -40,7 +40,7 @@ def on_spark(engine, first_run, tmp_path_factory):
     subprocess.run(["cp", "-a", first_run.lake, lake], check=True)
     with pytest.MonkeyPatch.context() as patch:
         # So that this lake too has tables on either side of the limit.
-        patch.setattr(parcels, "SMALL_TABLE_BYTES", 20_000)
+        patch.setattr("iatro.lake.on_spark.SMALL_TABLE_BYTES", 20_000)
         iatro(*replace(first_run, lake=lake).run("--spark"))
     return lake
 
@@ -79,7 +79,7 @@ def test_the_number_of_buckets_changes_nothing(engine):
         for start in (0, 100, 200)
     ]
     tasks = [partial(list, [part]) for part in parts]
-    numbers = Spread(tasks, {"numbers": parts[0]["numbers"].clear()}, 7 * parcels.BUCKET_BYTES)
+    numbers = Spread(tasks, {"numbers": parts[0]["numbers"].clear()}, 7 * BUCKET_BYTES)
     spread = numbers.by("key", lambda numbers: {"sums": numbers.group_by("key").agg(pl.sum("n"))})
     expected = [(key, sum(range(key, 300, 13))) for key in range(13)]
     with engine.compute(spread) as result:

@@ -62,7 +62,7 @@ class Engine:
         if not (spread.tasks and uses_spark):
             yield compute_here(spread)
             return
-        from iatro.lake.parcels import compute_on_spark
+        from iatro.lake.on_spark import compute_on_spark
 
         with compute_on_spark(self.spark, spread) as result:
             yield result

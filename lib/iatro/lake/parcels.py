@@ -1,154 +1,76 @@
-"""A spread on Spark. Frames travel as Parquet parcels, so the JVM moves blocks and never reads a row.
+"""What executors do. Frames travel as Parquet parcels, so the JVM moves blocks and never reads a row.
 
 A finished table's parcels are already its files: saving it only writes them out.
 """
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 import pyarrow as pa
-from pyspark import Broadcast, StorageLevel, TaskContext
-from pyspark.sql import DataFrame, Row, SparkSession, functions
-from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark import Broadcast, TaskContext
 
 from iatro.errors import InputError
 from iatro.lake import delta
-from iatro.lake.commits import commit
 from iatro.lake.digest import Digest
 from iatro.lake.encoding import for_keeping, for_moving
-from iatro.lake.in_process import InMemory
 from iatro.lake.routing import Piece, Routes
-from iatro.lake.spread import Frames, Spread, Task
-from iatro.progress import Ticker
+from iatro.lake.spread import Task
 
-BUCKET_BYTES = 256 << 20
-# A table of up to about this size comes to the driver at once, which spares it a job and a commit by Spark.
-SMALL_TABLE_BYTES = 4 << 20
-_ERROR = "!error"
-_PARCEL = pa.schema(
-    {
-        "stop": pa.int32(),
-        "bucket": pa.int32(),
-        "name": pa.string(),
-        "rows": pa.int64(),
-        "total": pa.string(),
-        "parcel": pa.binary(),
-    }
-)
+ERROR = "!error"
+SCHEMA = "stop int, bucket int, name string, types string, rows long, total string, content binary"
+_TYPES = (pa.int32(), pa.int32(), pa.string(), pa.string(), pa.int64(), pa.string(), pa.binary())
+_BATCH_BYTES = 4 << 20
+
+Batches = Iterator[pa.RecordBatch]
 
 
-@dataclass(frozen=True)
-class OnSpark:
-    parcels: DataFrame
-    digests: dict[str, Digest]
-    small: InMemory
-
-    def collect(self, name: str) -> pl.DataFrame:
-        if name in self.small.frames:
-            return self.small.collect(name)
-        return _joined(row.parcel for row in self._parcels_of(name).collect())
-
-    def digest(self, name: str) -> Digest:
-        return self.digests.get(name, Digest())
-
-    def save(self, name: str, path: Path, mode: delta.Mode) -> None:
-        if name in self.small.frames:
-            self.small.save(name, path, mode)
-            return
-        written = self._parcels_of(name).mapInArrow(
-            partial(_write, path), "name string, size long, rows long"
-        )
-        commit(self.parcels.sparkSession, path, [delta.DataFile(*row) for row in written.collect()], mode)
-
-    def _parcels_of(self, name: str) -> DataFrame:
-        return self.parcels.where(self.parcels["name"] == name)
+class _Parcel(NamedTuple):
+    stop: int
+    bucket: int
+    name: str
+    types: str
+    rows: int
+    total: str
+    content: bytes
 
 
-@contextmanager
-def compute_on_spark(spark: SparkSession, spread: Spread) -> Iterator[OnSpark]:
-    cores = spark.sparkContext.defaultParallelism
-    # Whole rounds of the cores, so that none waits through the last.
-    routes = Routes(spread.regroups, cores * max(1, math.ceil(spread.size / BUCKET_BYTES / cores)))
-    tasks = spark.sparkContext.broadcast(spread.tasks)
-    schema = from_arrow_schema(_PARCEL)
-    starts = spark.range(len(spread.tasks), numPartitions=min(len(spread.tasks), 2 * routes.buckets))
-    parcels = starts.mapInArrow(partial(_start, tasks, routes), schema)
-    for stop in range(routes.end):
-        parcels = parcels.repartitionById(routes.buckets, "bucket")
-        parcels = parcels.mapInArrow(partial(_go_on, routes, stop), schema)
-    parcels = parcels.persist(StorageLevel.DISK_ONLY)
-    try:
-        result = _result(parcels, spread.empty, SMALL_TABLE_BYTES // routes.buckets)
-        if _ERROR in result.digests:
-            raise InputError(result.collect(_ERROR)["message"].min())
-        yield result
-    finally:
-        parcels.unpersist()
-        tasks.unpersist()
-
-
-def _result(parcels: DataFrame, empty: Frames, small_bytes: int) -> OnSpark:
-    if_small = functions.when(functions.length("parcel") <= small_bytes, parcels["parcel"])
-    digests: dict[str, Digest] = {}
-    brought: dict[str, list[bytes | None]] = {}
-    for name, rows, total, parcel in _watched(parcels.select("name", "rows", "total", if_small)):
-        digests[name] = digests.get(name, Digest()) + Digest(rows, int(total))
-        brought.setdefault(name, []).append(parcel)
-    small = {name: _joined(filter(None, each)) for name, each in brought.items() if all(each)}
-    unmade = {name: frame for name, frame in empty.items() if name not in digests}
-    return OnSpark(parcels, digests, InMemory(small | unmade))
-
-
-def _watched(rows: DataFrame) -> list[Row]:
-    """This is the action that does the work."""
-    context, tick = rows.sparkSession.sparkContext, Ticker()
-    tracker = context.statusTracker()
-    with ThreadPoolExecutor(1) as pool:
-        work = pool.submit(rows.collect)
-        try:
-            while wait([work], timeout=1).not_done:
-                for stage in filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())):
-                    tick(f"Spark stage {stage.stageId}: {stage.numCompletedTasks} of {stage.numTasks} tasks")
-        except KeyboardInterrupt:
-            context.cancelAllJobs()
-            raise
-    return work.result()
-
-
-def _start(
-    tasks: "Broadcast[Sequence[Task]]", routes: Routes, batches: Iterable[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
+def start(tasks: "Broadcast[Sequence[Task]]", routes: Routes, batches: Batches) -> Batches:
     numbers = [number for batch in batches for number in batch["id"].to_pylist()]
-    return _packed(routes, routes.started(part for number in numbers for part in tasks.value[number]()))
+    pieces = routes.started(part for number in numbers for part in tasks.value[number]())
+    return _batched(_packed(routes, pieces))
 
 
-def _go_on(routes: Routes, stop: int, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    parts = []
+def go_on(routes: Routes, stop: int, batches: Batches) -> Batches:
+    # Most parcels are small, and those of one form are read several times faster together.
+    alike: dict[tuple[str, str], list[bytes]] = {}
     for batch in batches:
-        for row, (its_stop, name) in enumerate(zip(batch["stop"], batch["name"], strict=True)):
-            if its_stop.as_py() == stop:
-                parts.append({name.as_py(): pl.read_parquet(batch["parcel"][row].as_py())})
-            else:
-                yield batch.slice(row, 1)
-    yield from _packed(routes, routes.regrouped(stop, parts))
+        is_due = batch["stop"].to_numpy() == stop
+        yield batch.filter(~is_due)
+        for parcel in batch.filter(is_due).to_pylist():
+            alike.setdefault((parcel["name"], parcel["types"]), []).append(parcel["content"])
+    parts = ({form[0]: pl.scan_parquet(alike.pop(form)).collect()} for form in list(alike))
+    yield from _batched(_packed(routes, routes.regrouped(stop, parts)))
 
 
-def _packed(routes: Routes, pieces: Iterable[Piece]) -> Iterator[pa.RecordBatch]:
+def write(path: Path, batches: Batches) -> Batches:
+    for batch in batches:
+        for parcel in batch.to_pylist():
+            file = delta.write_file(path, parcel["content"], parcel["rows"])
+            yield pa.RecordBatch.from_pylist([file._asdict()])
+
+
+def _packed(routes: Routes, pieces: Iterable[Piece]) -> Iterator[_Parcel]:
     try:
         for piece in pieces:
             yield from _parcels(routes, piece)
     except InputError as error:
         # Raised here, it would be retried and then reach the user inside a JVM stack trace.
-        yield from _parcels(routes, Piece(routes.end, 0, _ERROR, pl.DataFrame({"message": [str(error)]})))
+        yield from _parcels(routes, Piece(routes.end, 0, ERROR, pl.DataFrame({"message": [str(error)]})))
 
 
-def _parcels(routes: Routes, piece: Piece) -> Iterator[pa.RecordBatch]:
+def _parcels(routes: Routes, piece: Piece) -> Iterator[_Parcel]:
     for frame in piece.frame.iter_slices(delta.ROWS_A_FILE):
         if piece.stop == routes.end:
             task = TaskContext.get()
@@ -156,16 +78,22 @@ def _parcels(routes: Routes, piece: Piece) -> Iterator[pa.RecordBatch]:
             digest, content = Digest.of(frame), for_keeping(frame)
         else:
             bucket, digest, content = piece.bucket, Digest(), for_moving(frame)
-        row = piece.stop, bucket, piece.name, digest.rows, str(digest.total), content
-        yield pa.record_batch([[value] for value in row], schema=_PARCEL)
+        types = str(frame.schema)
+        yield _Parcel(piece.stop, bucket, piece.name, types, digest.rows, str(digest.total), content)
 
 
-def _joined(parcels: Iterable[bytes]) -> pl.DataFrame:
-    return pl.concat(map(pl.read_parquet, parcels), how="vertical_relaxed")
+def _batched(parcels: Iterable[_Parcel]) -> Batches:
+    held: list[_Parcel] = []
+    size = 0
+    for parcel in parcels:
+        held.append(parcel)
+        size += len(parcel.content)
+        if size >= _BATCH_BYTES:
+            yield _batch(held)
+            held, size = [], 0
+    if held:
+        yield _batch(held)
 
 
-def _write(path: Path, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for batch in batches:
-        for row in batch.to_pylist():
-            file = delta.write_file(path, row["parcel"], row["rows"])
-            yield pa.RecordBatch.from_pylist([file._asdict()])
+def _batch(parcels: list[_Parcel]) -> pa.RecordBatch:
+    return pa.record_batch(list(map(pa.array, zip(*parcels, strict=True), _TYPES)), _Parcel._fields)
