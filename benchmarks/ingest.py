@@ -42,7 +42,7 @@ def by_pyspark(folder):
         "coalesce(DPN_QLF, '') NOT IN ('71', '72') AND coalesce(PRS_DPN_QLP, '') NOT IN ('71', '72')"
     )
     people = read("IR_BEN_R").where("BEN_CDI_NIR IN ('00', '03', '04')").select(*PERSON, "BEN_IDT_ANO")
-    products = spark.read.format("delta").load(f"{folder}/lake/tables/products")
+    products = spark.read.format("delta").load(f"{folder}/default/tables/products")
     lines = (
         read("ER_PHA_F", "ddMMMyyyy:HH:mm:ss")
         .join(claims.join(f.broadcast(billed.select(keys)), keys, "left_anti"), keys)
@@ -74,18 +74,19 @@ def main():
         iatro("simulate", folder / "made", "--persons", persons, "--full-width")
         for unrelated in (*folder.glob("made/extract/T_*"), *folder.glob("made/extract/IR_IMB_R*")):
             unrelated.unlink()
-        ours = iatro("ingest", folder / "made" / "extract", "--lake", folder / "lake", "--spark")
+        ours = {
+            lake: iatro("ingest", folder / "made" / "extract", "--lake", folder / lake, *options)
+            for lake, options in {"default": [], "spark": ["--spark"]}.items()
+        }
         peer = python("-m", "benchmarks.ingest", "peer", folder)
-        mine, theirs = (
-            totals(open_lake(folder / "lake").scan("dispensations")),
-            totals(pl.scan_delta(str(folder / "peer"))),
-        )
-        difference = abs(mine.drop("person_id").to_numpy() - theirs.drop("person_id").to_numpy()).max()
+        theirs = totals(pl.scan_delta(str(folder / "peer")))
         size = sum(path.stat().st_size for path in folder.glob("made/extract/*")) / 1e9
-        work = f"SNDS ingest, {mine['len'].sum():,} lines, {size:.1f} GB"
-        report(
-            work, ours, "PySpark", peer, 4, agreed("each person's lines, mg and last day", difference, 1e-6)
-        )
+        for lake, run in ours.items():
+            mine = totals(open_lake(folder / lake).scan("dispensations"))
+            difference = abs(mine.drop("person_id").to_numpy() - theirs.drop("person_id").to_numpy()).max()
+            agreement = agreed("each person's lines, mg and last day", difference, 1e-6)
+            work = f"SNDS ingest, {mine['len'].sum():,} lines, {size:.1f} GB, {lake}"
+            report(work, run, "PySpark", peer, 4, agreement)
 
 
 if __name__ == "__main__":

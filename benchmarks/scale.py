@@ -1,8 +1,11 @@
 """A national study over ten years, from a Parquet SNDS extract to the report, under the default settings."""
 
 import argparse
+import math
+import re
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.harness import measure, resident_mb
@@ -22,6 +25,13 @@ def next_stage(process):
     if process.wait():
         raise SystemExit(last)
     return None
+
+
+def drivers_peak_mb(process):
+    """So far, of its Python alone. The last stage is reported once it may have ended."""
+    with suppress(OSError, TypeError):
+        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1e3
+    return math.nan
 
 
 def main():
@@ -63,7 +73,11 @@ def main():
         ) as process:
             while (stage := measure(lambda: (resident_mb(), next_stage(process)))).answer[1]:
                 peak = stage.answer[0] + stage.peak_mb - before
-                print(f"  {stage.answer[1]:<12}{stage.seconds:8.0f} s {peak:8.0f} MB at peak", flush=True)
+                print(
+                    f"  {stage.answer[1]:<12}{stage.seconds:8.0f} s {peak:8.0f} MB at peak,"
+                    f"{drivers_peak_mb(process):8.0f} MB in the driver so far",
+                    flush=True,
+                )
                 seconds, memory = seconds + stage.seconds, max(memory, peak)
         rows = {name: pin.digest.rows for name, pin in open_lake(folder / "lake").pins().items()}
         print(f"{persons:,} people: {seconds:.0f} s, {memory:.0f} MB at peak")

@@ -22,6 +22,19 @@ matching = { age_tolerance_years = 10, exact = ["ward"] }
 models = { hidden_sizes = [2], max_epochs = 1, comparators = [], resamples = 20 }
 explanation.draws = 10
 """
+# Spark hands out these numbers, and never asks whether such a card exists.
+GPUS = {"first": 3, "second": 5}
+NAMING_GPUS = """
+from functools import partial
+import polars as pl
+from iatro.lake.engine import Engine
+from iatro.lake.gpus import on_assigned_gpu
+from iatro.lake.spread import Spread
+
+task = partial(on_assigned_gpu, lambda gpu: [{"given": pl.DataFrame({"gpu": [gpu]})}])
+with Engine().compute(Spread([task] * 4, {}, 0)) as result:
+    print("GPUs:", sorted(set(result.collect("given")["gpu"])))
+"""
 
 
 class Cluster:
@@ -34,12 +47,25 @@ class Cluster:
         }
         self._start(stack, "master", "master.Master", "--port", port)
         wait_until(lambda: listens(port))
-        size = ("--cores", 1, "--memory", "2g")
-        self.workers = {
-            name: self._start(stack, name, "worker.Worker", *size, "--work-dir", folder / name, self.address)
-            for name in ("first", "second")
-        }
+        self.workers = {name: self._start_worker(stack, name) for name in GPUS}
         wait_until(lambda: (folder / "master.log").read_text().count("Registering worker") == 2)
+
+    def _start_worker(self, stack, name):
+        gpus, settings = self.folder / f"{name}.json", self.folder / f"{name}.conf"
+        kind = {"componentName": "spark.worker", "resourceName": "gpu"}
+        gpus.write_text(json.dumps([{"id": kind, "addresses": [str(GPUS[name])]}]))
+        settings.write_text(f"spark.worker.resource.gpu.amount 1\nspark.worker.resourcesFile {gpus}\n")
+        options = (
+            "--cores",
+            1,
+            "--memory",
+            "2g",
+            "--work-dir",
+            self.folder / name,
+            "--properties-file",
+            settings,
+        )
+        return self._start(stack, name, "worker.Worker", *options, self.address)
 
     def _start(self, stack, name, role, *options):
         command = [BIN / "spark-class", f"org.apache.spark.deploy.{role}", "--host", LOOPBACK]
@@ -48,7 +74,7 @@ class Cluster:
             running([*command, "--webui-port", free_port(), *options], log, env=self.environment)
         )
 
-    def submit(self, *arguments):
+    def submit(self, *arguments, job=REPOSITORY / "jobs" / "submit.py", more_settings=None):
         (events := self.folder / arguments[0]).mkdir()
         settings = {
             # The shipped file is for nodes larger than these.
@@ -61,12 +87,12 @@ class Cluster:
             "spark.eventLog.dir": events,
             "spark.eventLog.compress": "false",
             "spark.eventLog.rolling.enabled": "false",
-        }
+        } | (more_settings or {})
         command = [
             *(BIN / "spark-submit", "--master", self.address, "--jars", iatro("jars").out.strip()),
             *("--properties-file", REPOSITORY / "conf" / "spark" / "cluster.conf"),
             *(f"--conf={key}={value}" for key, value in settings.items()),
-            *(REPOSITORY / "jobs" / "submit.py", *arguments),
+            *(job, *arguments),
         ]
         return running(command, self.folder / "driver.log", env=self.environment)
 
@@ -112,6 +138,14 @@ def test_the_tables_are_the_local_ones_and_both_workers_explain(cluster, made, t
         task["Task Info"]["Executor ID"] for task in cluster.tasks("report") if not task["Stage ID"]
     }
     assert len(explaining) == 2
+
+
+def test_a_task_is_told_its_own_workers_gpu(cluster, tmp_path):
+    (job := tmp_path / "job.py").write_text(NAMING_GPUS)
+    one_each = {"spark.executor.resource.gpu.amount": 1, "spark.task.resource.gpu.amount": 1}
+    with cluster.submit("gpus", job=job, more_settings=one_each) as driver:
+        cluster.finish(driver)
+    assert f"GPUs: {sorted(GPUS.values())}" in cluster.said()
 
 
 def test_a_worker_killed_mid_stage_changes_no_table(cluster, made, tmp_path):
