@@ -31,9 +31,13 @@ from iatro.lake.engine import Engine
 from iatro.lake.gpus import on_assigned_gpu
 from iatro.lake.spread import Spread
 
-task = partial(on_assigned_gpu, lambda gpu: [{"given": pl.DataFrame({"gpu": [gpu]})}])
-with Engine().compute(Spread([task] * 4, {}, 0)) as result:
-    print("GPUs:", sorted(set(result.collect("given")["gpu"])))
+def named(gpu):
+    yield {"given": pl.DataFrame({"gpu": [gpu]})}
+
+if __name__ == "__main__":
+    import job  # executors find the function under this name
+    with Engine().compute(Spread([partial(on_assigned_gpu, job.named)] * 4, {}, 0)) as result:
+        print("GPUs:", sorted(set(result.collect("given")["gpu"])))
 """
 
 
@@ -143,7 +147,7 @@ def test_the_tables_are_the_local_ones_and_both_workers_explain(cluster, made, t
 def test_a_task_is_told_its_own_workers_gpu(cluster, tmp_path):
     (job := tmp_path / "job.py").write_text(NAMING_GPUS)
     one_each = {"spark.executor.resource.gpu.amount": 1, "spark.task.resource.gpu.amount": 1}
-    with cluster.submit("gpus", job=job, more_settings=one_each) as driver:
+    with cluster.submit("gpus", job=job, more_settings=one_each | {"spark.submit.pyFiles": job}) as driver:
         cluster.finish(driver)
     assert f"GPUs: {sorted(GPUS.values())}" in cluster.said()
 
