@@ -17,7 +17,7 @@ from iatro_synth.claims.scenario import Scenario
 from iatro_synth.claims.study_file import study_file
 from iatro_synth.claims.truth import true_effects
 
-_BYTES_A_PERSON_YEAR = 640
+_BYTES_A_PERSON_YEAR = 2000
 
 
 def simulate(
