@@ -7,6 +7,8 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from iatro.design.inputs import Inputs
 from iatro.models.bigru import Architecture, BiGru, DeviceInputs
@@ -155,3 +157,30 @@ def test_probabilities_are_the_replicas_mean(subjects):
     inputs = DeviceInputs(Inputs.from_dense(monthly.numpy(), static.numpy()), CPU)
     expected = sum(StockBiGru(network, replica)(monthly, static).sigmoid() for replica in range(2)) / 2
     close(network.probabilities(inputs, torch.arange(subjects)), expected)
+
+
+class HostTensors(TorchDispatchMode):
+    """Notes each operation that is handed a CPU array."""
+
+    def __init__(self):
+        super().__init__()
+        self.used_by = []
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        if any(torch.is_tensor(each) and each.is_cpu and each.dim() for each in tree_leaves((args, kwargs))):
+            self.used_by.append(operation)
+        return operation(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize("pooled_months", [0, 7])
+def test_a_pass_off_the_cpu_needs_nothing_that_a_cuda_graph_refuses(pooled_months):
+    """A meta tensor has no value, so waiting for one raises."""
+    meta = torch.device("meta")
+    monthly, static, _ = made_up_subjects(11, 6, 7, outputs=2)
+    inputs = DeviceInputs(Inputs.from_dense(monthly, static), meta)
+    network = BiGru(Architecture(6, 4, 2, 3, replicas=2, pooled_months=pooled_months)).to(meta)
+    rows = torch.zeros(2, 11, dtype=torch.long, device=meta)
+    with HostTensors() as host:
+        network(inputs[rows]).sum().backward()
+    assert not host.used_by
+    assert all(weight.grad.shape == weight.shape for weight in network.parameters())
