@@ -1,5 +1,6 @@
 """A spread on Spark, as the driver sees it."""
 
+import gc
 import math
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -54,6 +55,8 @@ class OnSpark:
 
 @contextmanager
 def compute_on_spark(spark: SparkSession, spread: Spread) -> Iterator[OnSpark]:
+    # Earlier spreads' shuffle files stay on disk for as long as a cycle here holds their plans.
+    gc.collect()
     cores = spark.sparkContext.defaultParallelism
     # Whole rounds of the cores, so that none waits through the last.
     routes = Routes(spread.regroups, cores * max(1, math.ceil(spread.size / BUCKET_BYTES / cores)))
